@@ -13,44 +13,17 @@ import pytest
 from jax.sharding import PartitionSpec
 
 from jaxlearn import fusion
-from tests import kernels
-from tests.kernels import KERNELS, LARGE_KERNELS, Kernel, totals
+from tests.kernels import KERNELS, LARGE_KERNELS, MODULES, NOT_KERNELS, common
+from tests.kernels.common import Kernel, totals
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
 every_kernel = pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)
 
 
-# The public names that take no traced value: drivers, which run in Python; results; and protocols.
-NOT_KERNELS = {
-    "active": """
-        Agnostic
-        Bisection CAL DiameterBased Disagreement Harmonic Larch Learner MarginBased Passive Reason
-        S2 Search Searlit Split SplittingIndex TwoPhase Witness disagreement_coefficient
-        graph_from_edges judge_splitting measure_cut neighbour_graph repeats_needed simulate
-        splitting_curve""",
-    "bandits": """
-        Advice BSOA Environment Feedback Policy Round Run Static expert2 expert2_count
-        force_mistakes""",
-    "clustering": """
-        BoxSampler Closure Halving Learner LocalEdits RandomTeacher Reason Singletons
-        SmallestMergeTeacher SplitFirstTeacher draw halving_bound list_boxes random_target
-        sampler_bound simulate singleton_bound weighted_bound""",
-    "hypotheses": """
-        Stump Tree bandit_littlestone_dim littlestone_dim shattered_set shattered_tree vc_dim""",
-    "loo": "Estimate Family Fit Refits Tuned TuningWarning",
-    "loo.metrics": "Score",
-    "selective": "Oracle Rule fit risk_coverage",
-    "teaching": """
-        FiniteLearner Learner Plan Reason Transcript UnconstrainedLearner black_box_bound
-        dimension greedy_bound pac_pool_size plan school_success sequential_bound teach_black_box
-        teach_everything teach_hh teach_inheritance teaching_set""",
-}
-
-
 @pytest.mark.parametrize("topic", NOT_KERNELS)
 def test_every_public_name_is_among_the_kernels_or_known_not_to_be_one(topic):
-    nodes = ast.walk(ast.parse(inspect.getsource(kernels)))
+    nodes = ast.walk(ast.parse("".join(map(inspect.getsource, [common, *MODULES]))))
     used = {n.attr for n in nodes if isinstance(n, ast.Attribute) and ast.unparse(n.value) == topic}
     assert set(sys.modules[f"jaxlearn.{topic}"].__all__) - used == set(NOT_KERNELS[topic].split())
 

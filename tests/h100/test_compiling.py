@@ -14,7 +14,8 @@ from jaxlearn.fusion import gpu_check, workers
 from jaxlearn.sweep.spec.grid import expand, is_driver
 from jaxlearn.sweep.trials.kernel import Programs
 from tests.h100.card import compile_for_h100
-from tests.kernels import KERNELS, LARGE_KERNELS, Kernel, totals
+from tests.kernels import KERNELS, LARGE_KERNELS
+from tests.kernels.common import Kernel, totals
 
 EVERY_KERNEL = KERNELS | {name: Kernel(call) for name, call in LARGE_KERNELS.items()}
 EXPERIMENTS = [e for e in map(experiments.find, experiments.NAMES) if not is_driver(e.trial)]
