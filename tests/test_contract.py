@@ -69,7 +69,7 @@ def test_the_dtype_is_kept_under_shard_map_too(kernel, dtype, x64):
 BANDIT_RUNS = [name for name, kernel in KERNELS.items() if "play." in repr(kernel.call)]
 
 
-@pytest.mark.parametrize("name", [*BANDIT_RUNS, "fit", "estimate", "exact"])
+@pytest.mark.parametrize("name", [*BANDIT_RUNS, "fit", "estimate", "exact", "run_expected_error"])
 @pytest.mark.parametrize("dtype", [jnp.float32, jnp.float64])
 def test_every_bandit_run_and_small_fit_is_fused(name, dtype):
     with jax.enable_x64(dtype == jnp.float64):

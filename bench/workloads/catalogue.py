@@ -2,6 +2,7 @@
 
 from workloads import (
     abstention,
+    curves,
     dimensions,
     games,
     other_games,
@@ -19,7 +20,7 @@ _KERNELS = games.WORKLOADS | regressions.WORKLOADS | splits.WORKLOADS
 _TOPICS = {
     "bandits": games.WORKLOADS | other_games.WORKLOADS,
     "loo": regressions.WORKLOADS | tuning.WORKLOADS,
-    "active": splits.WORKLOADS | queries.WORKLOADS,
+    "active": splits.WORKLOADS | queries.WORKLOADS | curves.WORKLOADS,
     "selective": abstention.WORKLOADS,
     "clustering": proposals.WORKLOADS,
     "dimensions": dimensions.WORKLOADS,

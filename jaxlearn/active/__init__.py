@@ -15,6 +15,8 @@ from jaxlearn.active.learners.protocol import Reason, Search
 from jaxlearn.active.learners.searching import Larch, Searlit
 from jaxlearn.active.learners.simulation import repeats_needed, simulate
 from jaxlearn.active.learners.version_space import CAL, Passive
+from jaxlearn.active.models.curves import run_expected_error, run_uncertainty
+from jaxlearn.active.models.learners import ExpectedError, Uncertainty
 from jaxlearn.active.splitting.bracket import SplittingIndex, Witness, splitting_lower_bound
 from jaxlearn.active.splitting.claims import judge_splitting, splitting_curve
 from jaxlearn.active.splitting.index import splitting_index
@@ -27,6 +29,7 @@ __all__ = [
     "Bisection",
     "DiameterBased",
     "Disagreement",
+    "ExpectedError",
     "Harmonic",
     "Larch",
     "Learner",
@@ -38,6 +41,7 @@ __all__ = [
     "Split",
     "SplittingIndex",
     "TwoPhase",
+    "Uncertainty",
     "Witness",
     "disagreement_coefficient",
     "graph_from_edges",
@@ -46,7 +50,9 @@ __all__ = [
     "neighbour_graph",
     "repeats_needed",
     "run_cal",
+    "run_expected_error",
     "run_margin_based",
+    "run_uncertainty",
     "simulate",
     "split_fractions",
     "splitting_curve",

@@ -16,6 +16,7 @@ NAMES = (
     "splitting",
     "multiclass",
     "active",
+    "learning-curve",
     "graph-cut",
     "selective",
     "teaching",

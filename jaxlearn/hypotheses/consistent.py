@@ -14,6 +14,7 @@ from jaxlearn.core.names import refuse_unused
 from jaxlearn.hypotheses.family import Family
 from jaxlearn.hypotheses.finite import FiniteClass, distinct_rows
 from jaxlearn.hypotheses.intervals import Intervals
+from jaxlearn.hypotheses.new_points import Extension, StumpPool, as_points
 from jaxlearn.hypotheses.own import as_family
 from jaxlearn.hypotheses.thresholds import Thresholds
 
@@ -23,6 +24,8 @@ class Space(ABC):
 
     points: int
     classes: int
+    extension: Extension | None = None
+    """None if the points have no features."""
 
     @abstractmethod
     def allows(self, examples: np.ndarray) -> bool:
@@ -39,6 +42,22 @@ class Space(ABC):
     @abstractmethod
     def arrays(self) -> list[np.ndarray]:
         """What tells this space from another."""
+
+    def agreed_at(self, examples: np.ndarray, new: Any) -> np.ndarray:
+        """As `agreed`, for points outside the pool."""
+        return self._extension().agreed_at(examples, new)
+
+    def guess_at(self, examples: np.ndarray, new: Any) -> np.ndarray:
+        """The labels that the hypothesis of `guess` gives to points outside the pool."""
+        return self._extension().extended(self.guess(examples), new)
+
+    def _extension(self) -> Extension:
+        if self.extension is None:
+            raise ValueError(
+                "a FiniteClass has no features, so it cannot label new rows; give the learner a "
+                "family and the points"
+            )
+        return self.extension
 
     def name(self, index: int) -> str:
         return f"point {index}"
@@ -57,8 +76,8 @@ class Space(ABC):
 class Listed(Space):
     """A finite class, with each labelling once."""
 
-    def __init__(self, cls: FiniteClass) -> None:
-        self.table = cls.labels[distinct_rows(cls.labels)]
+    def __init__(self, cls: FiniteClass, extension: Extension | None = None) -> None:
+        self.table, self.extension = cls.labels[distinct_rows(cls.labels)], extension
         self.points, self.classes = cls.points, cls.classes
 
     def members(self, examples: np.ndarray) -> np.ndarray:
@@ -73,17 +92,22 @@ class Listed(Space):
 
     def guess(self, examples: np.ndarray) -> np.ndarray:
         members = self.members(examples)
-        support = np.zeros(len(members))
-        for label in np.flatnonzero(np.bincount(members.ravel())):
-            gives = members == label
-            support += np.einsum("hx,x->h", gives, gives.sum(axis=0))
-        return members[support.argmax()]
+        return members[majority_member(members)]
 
     def arrays(self) -> list[np.ndarray]:
         return [self.table]
 
     def _fits(self, examples: np.ndarray) -> np.ndarray:
         return (self.table[:, examples[:, 0]] == examples[None, :, 1]).all(axis=1)
+
+
+def majority_member(members: np.ndarray) -> int:
+    """The row that agrees with the others most."""
+    support = np.zeros(len(members))
+    for label in np.flatnonzero(np.bincount(members.ravel())):
+        gives = members == label
+        support += np.einsum("hx,x->h", gives, gives.sum(axis=0))
+    return int(support.argmax())
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +151,21 @@ class Line(Space):
         ranks, labels = self._marks(examples)
         return labels[np.searchsorted((ranks[:-1] + ranks[1:]) / 2, self.ranks)]
 
+    def agreed_at(self, examples: np.ndarray, new: Any) -> np.ndarray:
+        both = np.r_[self.values[self.ranks], as_points("X_new", new, 1)[:, 0]]
+        values, ranks = np.unique(both, return_inverse=True)
+        wider = replace(self, values=values, ranks=ranks, points=len(ranks))
+        return wider.agreed(examples)[self.points :]
+
+    def guess_at(self, examples: np.ndarray, new: Any) -> np.ndarray:
+        return self.extended(self.guess(examples), new)
+
+    def extended(self, labelling: np.ndarray, new: Any) -> np.ndarray:
+        """Each new point gets the label of the nearest one in the pool."""
+        by_rank, halves = np.empty(len(self.values), int), self.values / 2
+        by_rank[self.ranks] = labelling
+        return by_rank[np.searchsorted(halves[:-1] + halves[1:], as_points("X_new", new, 1)[:, 0])]
+
     def arrays(self) -> list[np.ndarray]:
         return [self.ranks, np.array([self.changes])]
 
@@ -160,7 +199,7 @@ class Nested(Space):
     @classmethod
     def of(cls, classes: Any, points: Any) -> "Nested":
         if isinstance(classes, Intervals):
-            line = Line.of(classes, _given(points))
+            line = Line.of(classes, given_points(points))
             return cls([replace(line, changes=2 * count) for count in range(classes.count + 1)])
         refuse_unused("with finite classes", points=points)
         is_list = isinstance(classes, list | tuple) and len(classes) > 0
@@ -187,6 +226,12 @@ class Nested(Space):
     def guess(self, examples: np.ndarray) -> np.ndarray:
         return self.least(examples).guess(examples)
 
+    def agreed_at(self, examples: np.ndarray, new: Any) -> np.ndarray:
+        return self.least(examples).agreed_at(examples, new)
+
+    def guess_at(self, examples: np.ndarray, new: Any) -> np.ndarray:
+        return self.least(examples).guess_at(examples, new)
+
     def arrays(self) -> list[np.ndarray]:
         is_line = isinstance(self.spaces[0], Line)
         return [a for space in self.spaces[-1 if is_line else 0 :] for a in space.arrays()]
@@ -202,31 +247,30 @@ def as_listed(cls: Any, points: Any) -> Listed:
         return Listed(cls)
     if not hasattr(cls, "sample"):
         raise TypeError(f"cls must be a FiniteClass(labels) or a family; got {type(cls).__name__}")
-    _require_listable(cls)
-    pool = np.asarray(as_array("points", _given(points), "..."))
-    return Listed(FiniteClass.from_family(cls, pool[:, None] if pool.ndim == 1 else pool))
+    if needs_sampling(cls):
+        raise ValueError(
+            f"the labellings of {type(cls).__name__} cannot be listed, as this learner needs. Use "
+            "DiameterBased(family, points), which samples them; or on noisy labels, Uncertainty"
+        )
+    pool = np.asarray(as_array("points", given_points(points), "..."))
+    finite = FiniteClass.from_family(cls, pool := pool[:, None] if pool.ndim == 1 else pool)
+    is_line = isinstance(cls, Thresholds | Intervals)
+    return Listed(finite, Line.of(cls, pool) if is_line else StumpPool(pool.astype(float)))
 
 
 def as_space(cls: Any, points: Any) -> Space:
     """As `as_listed`, with no table where none is needed."""
     if isinstance(cls, Thresholds | Intervals):
-        return Line.of(cls, _given(points))
+        return Line.of(cls, given_points(points))
     return as_listed(cls, points)
 
 
-def _require_listable(cls: Any) -> None:
-    """The family's own error advises an argument of `from_family`, which no learner has."""
-    if type(as_family(cls))._labellings is Family._labellings:
-        raise ValueError(
-            f"the labellings of {type(cls).__name__} cannot be listed. Give the learner a table of "
-            "sampled members in place of the family and the points:\n"
-            "    members = jax.vmap(family.sample)(jax.random.split(jax.random.key(0), 1000))\n"
-            "    cls = FiniteClass.from_family(family, points, members)\n"
-            "Perhaps none of them fits every label, which Agnostic(cls) allows for"
-        )
+def needs_sampling(cls: Any) -> bool:
+    """Whether ``cls`` is a family whose labellings cannot be listed."""
+    return hasattr(cls, "sample") and type(as_family(cls))._labellings is Family._labellings
 
 
-def _given(points: Any) -> Any:
+def given_points(points: Any) -> Any:
     if points is None:
         raise TypeError("a family needs points, the pool to be labelled")
     return points

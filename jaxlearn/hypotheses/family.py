@@ -121,6 +121,17 @@ class Family(ABC):
         """A random member that gives the same labels as ``h``."""
         return h
 
+    def _proposal(self, h: Any, key: jax.Array, scale: jax.Array) -> Any:
+        """A random step from ``h``, in a walk that in the long run is spread over the family.
+
+        Under that spread it is as likely as its reverse. ``scale``, up to 1, may limit its length.
+        """
+        return self.sample(key, scale.dtype)
+
+    def _placed(self, points: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """``points`` [n, dim] in coordinates in which the members of `sample` divide the pool."""
+        return points
+
     def _proved_rho(
         self, epsilon: jax.Array, tau: jax.Array, ball: Ball | None, has_own_points: bool
     ) -> ArrayLike:

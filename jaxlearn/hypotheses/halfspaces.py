@@ -69,6 +69,12 @@ class Halfspaces(Family):
         aside = jnp.where(aside.any(), unit(aside), 0) * jnp.where(height > 0, -1, 1)
         return jnp.cos(jnp.pi * scale) * w + jnp.sin(jnp.pi * scale) * aside
 
+    def _proposal(self, h: jax.Array, key: jax.Array, scale: jax.Array) -> jax.Array:
+        return unit(h + scale * jax.random.normal(key, h.shape, h.dtype))
+
+    def _placed(self, points: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        return points / abs(points).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+
     def _proved_rho(
         self, epsilon: jax.Array, tau: jax.Array, ball: Ball | None, has_own_points: bool
     ) -> ArrayLike:

@@ -77,7 +77,9 @@ class Own(Family):
         return int(hasattr(self.family, "neighbour"))
 
     def _neighbour(self, h: Any, move: jax.Array, scale: jax.Array, site: Site) -> Any:
-        key = jax.random.key(move, impl="threefry2x32")
+        return self._proposal(h, jax.random.key(move, impl="threefry2x32"), scale)
+
+    def _proposal(self, h: Any, key: jax.Array, scale: jax.Array) -> Any:
         other = self.family.neighbour(key, h, scale) if self._moves else self.family.sample(key)
         return jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), other, h)
 

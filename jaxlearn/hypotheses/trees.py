@@ -192,6 +192,32 @@ class Trees(Family):
         fields, fits = regrow(key, Boxes(*self._boxes(h, site), h.label), site)
         return either(fits, Tree(*fields), h)
 
+    def _proposal(self, h: Tree, key: jax.Array, scale: jax.Array) -> Tree:
+        """Move one threshold, draw one split afresh, or flip one label.
+
+        In the long run each field is uniform, so that trees are smaller than those of `sample`.
+        """
+        kind, which, leaf, feature, cut, coin = jax.random.uniform(key, (6,), scale.dtype)
+        split = (which * (self.size - 1)).astype(jnp.int32)
+        moved = h.threshold.at[split].set((h.threshold[split] + scale * (2 * cut - 1)) % 1)
+        flipped = h.label ^ (jnp.arange(self.size) == (which * self.size).astype(jnp.int32))
+        leaf, feature = (
+            (leaf * (split + 1)).astype(jnp.int32),
+            (feature * self.dim).astype(jnp.int32),
+        )
+        drawn = _cut_again(h, split, leaf, feature, cut, coin < 0.5)
+        small = either(kind < 0.4, h._replace(threshold=moved), h._replace(label=flipped))
+        return either(kind < 0.5, small, drawn)
+
+    def _placed(self, points: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """Each column's ranks in the pool, which change nothing about a tree but its thresholds."""
+        placed = np.empty_like(points)
+        for feature, column in enumerate(pool.T):
+            values = np.unique(column)
+            ranks = (np.arange(len(values)) + 0.5) / len(values)
+            placed[:, feature] = np.interp(points[:, feature], values, ranks)
+        return placed
+
     def _proved_rho(
         self, epsilon: jax.Array, tau: jax.Array, ball: Ball | None, has_own_points: bool
     ) -> ArrayLike:
@@ -262,7 +288,7 @@ def _spare_splits(h: Tree, site: Site) -> jax.Array:
     return jnp.cumprod(h.threshold[::-1] >= site.high[h.feature[::-1]]).sum(dtype=jnp.int32)
 
 
-def _cut_again(h: Tree, split: int, leaf: Any, feature: Any, threshold: Any, label: Any) -> Tree:
+def _cut_again(h: Tree, split: Any, leaf: Any, feature: Any, threshold: Any, label: Any) -> Tree:
     """``h`` with another split in the place of a spare one."""
     parts = zip(h, (split, split, split, split + 1), (leaf, feature, threshold, label), strict=True)
     return Tree(*(field.at[place].set(value) for field, place, value in parts))

@@ -1,15 +1,13 @@
 """Learners for labels that no hypothesis fits."""
 
 import math
-import textwrap
 
-import jax
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
 
 from jaxlearn import Contradiction, active
-from jaxlearn.hypotheses import FiniteClass, Halfspaces, Stumps, Thresholds, Trees
+from jaxlearn.hypotheses import FiniteClass, Stumps, Thresholds
 
 
 def published_loop(table, target, order, slack):
@@ -114,16 +112,3 @@ def test_bad_settings_are_refused(tmp_path):
     active.Agnostic(Thresholds(), x).save(tmp_path / "saved.json")
     with pytest.raises(ValueError, match="slack=1.0, not 2.0"):
         active.Agnostic(Thresholds(), x, slack=2).load(tmp_path / "saved.json")
-
-
-@pytest.mark.parametrize("family", [Halfspaces(2), Trees(2, 3)], ids=["halfspaces", "trees"])
-def test_the_advice_for_a_family_that_cannot_be_listed_works(family):
-    points = np.random.default_rng(0).random((30, 2))
-    for kind in active.Passive, active.Split, active.DiameterBased, active.Agnostic, active.CAL:
-        with pytest.raises(ValueError, match="cannot be listed. Give the learner") as caught:
-            kind(family, points)
-    code = [line for line in str(caught.value).splitlines() if line.startswith(" ")]
-    names = {"jax": jax, "FiniteClass": FiniteClass, "family": family, "points": points}
-    exec(textwrap.dedent("\n".join(code)), names)
-    active.simulate(learner := active.CAL(names["cls"]), truth := names["cls"].labels[7])
-    assert (learner.predict() == truth).all()

@@ -29,6 +29,8 @@ LEARNERS = {
     "larch": (lambda **o: active.Larch(Intervals(3), X, **o), INNER | (X > 20)),
     "searlit": (lambda **o: active.Searlit(Intervals(3), X, **o), INNER | (X > 20)),
     "margin": (lambda **o: active.MarginBased(PLANE, rounds=4, **o), PLANE @ [1, 2] > 0),
+    "uncertainty": (lambda **o: active.Uncertainty(PLANE, **o), PLANE @ [1, 2] > 1),
+    "expected-error": (lambda **o: active.ExpectedError(PLANE, **o), PLANE @ [1, 2] > 1),
     "s2": (lambda **o: active.S2(PATH, **o), np.arange(40) // 15),
     "harmonic": (lambda **o: active.Harmonic(PATH, **o), np.arange(40) // 15),
 }
@@ -86,6 +88,33 @@ def test_the_budget_and_skipping_everything_end_it_with_a_reason(make, truth):
         else:
             learner.skip(question)
     assert learner.reason == active.Reason.EXHAUSTED and not learner.verified
+
+
+@every_learner
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_batches_hold_different_open_points_within_the_budget_and_change_nothing(
+    make, truth, repeats
+):
+    learner, twin = make(budget=14, repeats=repeats), make(budget=14, repeats=repeats)
+    while batch := learner.ask_many(4):
+        assert batch[0] is learner.ask() and state(learner) == state(twin)
+        if isinstance(batch[0], active.Search):
+            assert len(batch) == 1
+            answer(learner, truth), answer(twin, truth)
+            continue
+        assert len(set(batch)) == len(batch) <= 4 and (learner.labels[batch] < 0).all()
+        for index in reversed(batch):
+            learner.tell(index, truth[index]), twin.tell(index, truth[index])
+    assert learner.labels_used <= 14 and learner.reason is not None
+    assert active.simulate(make(), truth, batch=4, errors_at=[99]).errors[0] == 0
+    with pytest.raises(ValueError, match="count"):
+        learner.ask_many(0)
+
+
+def test_a_batch_of_bisection_divides_the_line_evenly():
+    x = np.arange(63)
+    assert sorted(active.Bisection(x).ask_many(7)) == list(range(7, 63, 8))
+    assert active.simulate(active.Bisection(x), x > 20, batch=7).labels_used == 14
 
 
 @every_learner

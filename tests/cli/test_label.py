@@ -111,7 +111,7 @@ def test_a_person_skips_undoes_is_killed_resumes_and_quits(terminal, label):
     assert rows.source[skipped] != "answered" and rows.note[2].startswith("'=animal")
 
 
-@pytest.mark.parametrize("method", ["harmonic", "S2"])
+@pytest.mark.parametrize("method", ["harmonic", "S2", "uncertainty", "expected_error"])
 def test_answers_follow_their_rows_through_a_table_saved_another_way(method, label):
     before = label("a\nb\nA\n", f"--method {method}")[2]
     assert set(before.label.dropna()) == {"a", "b"}
@@ -122,6 +122,18 @@ def test_answers_follow_their_rows_through_a_table_saved_another_way(method, lab
     TABLE.assign(x=TABLE.x + 1).to_csv("t.csv", index=False)
     kept = Path("t.answers.jsonl").read_bytes()
     assert "other rows" in label("c\n")[1] and Path("t.answers.jsonl").read_bytes() == kept
+
+
+@pytest.mark.parametrize("method", ["uncertainty", "expected-error", "agnostic"])
+def test_a_method_for_noisy_labels_predicts_past_a_wrong_one_and_keeps_it(method, label):
+    truth = np.where(KINDS == "dog", "yes", "no")
+    given = np.where(np.arange(60) % 4 == 0, truth, None)
+    given[0] = "yes"
+    TABLE.assign(dog=given).to_csv("t.csv", index=False)
+    _, errors, rows = label("", f"--method {method} --classes yes,no --target dog")
+    # A stump's threshold may cut off the edge of a cluster, where no row is labelled.
+    assert rows.label[0] == "yes" and (rows.label[1:] != truth[1:]).sum() <= 4
+    assert "predictions assume" in errors and "near rows" not in errors
 
 
 def test_a_journal_cut_anywhere_keeps_every_whole_answer(label):
@@ -165,6 +177,8 @@ def test_listed_classes_known_labels_and_the_budget(label):
         ("--classes one", "two or more"),
         ("--show x --show y", "no numbers or categories"),
         ("--target knd", "unknown column"),
+        ("--method agnostic", "exactly two classes"),
+        ("--method uncertainty --neighbours 3", "--neighbours has no effect"),
         ("--method s3", "nearest is 's2'"),
     ],
 )

@@ -4,7 +4,17 @@ import jax
 import jax.numpy as jnp
 
 from jaxlearn import active, clustering, hypotheses, selective, teaching
-from tests.kernels.common import CLASS, LOSSES, MARKS, MONOMIALS, Kernel, totals
+from tests.kernels.common import (
+    CLASS,
+    EXAMPLES,
+    LABELS,
+    LOSSES,
+    MARKS,
+    MONOMIALS,
+    Kernel,
+    X,
+    totals,
+)
 
 
 def splits(family):
@@ -32,6 +42,10 @@ def ascent(family, method):
     return call
 
 
+def curve(run, y):
+    return lambda key, h: run(key, X[:, :3].astype(h.dtype), y, 6, alpha=h)
+
+
 def school(key, h):
     target, model = (20 * h).astype(jnp.int32), teaching.School(h, gamma=h)
     run = teaching.run_school(key, CLASS, target, jnp.stack([target, 0, 5]), model)
@@ -48,6 +62,8 @@ KERNELS = {
     "run_margin_based": Kernel(
         lambda key, h: active.run_margin_based(key, h + totals(key, h), rounds=2)
     ),
+    "run_uncertainty": Kernel(curve(active.run_uncertainty, LABELS)),
+    "run_expected_error": Kernel(curve(active.run_expected_error, EXAMPLES[0, :24])),
     "splitting_index of stumps": Kernel(index(hypotheses.Stumps(3))),
     "splitting_index of intervals": Kernel(index(hypotheses.Intervals(2))),
     "splitting_lower_bound": Kernel(lambda key, h: active.splitting_lower_bound(h, h / 8)),
@@ -79,7 +95,7 @@ LARGE_KERNELS = {
 
 NOT_KERNELS = {
     "active": """
-        Agnostic
+        Agnostic ExpectedError Uncertainty
         Bisection CAL DiameterBased Disagreement Harmonic Larch Learner MarginBased Passive Reason
         S2 Search Searlit Split SplittingIndex TwoPhase Witness disagreement_coefficient
         graph_from_edges judge_splitting measure_cut neighbour_graph repeats_needed simulate

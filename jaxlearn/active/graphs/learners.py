@@ -25,11 +25,13 @@ class _GraphLearner(Learner):
         size = self._graph.shape[0]
         super().__init__(size, MOST_CLASSES, seed=seed, budget=budget, repeats=repeats)
 
-    def predict(self) -> np.ndarray:
+    def predict(self, X_new: None = None) -> np.ndarray:
         """The label that a random walk from each vertex is likeliest to meet first.
 
-        It is −1 in a part of the graph with no label.
+        It is −1 in a part of the graph with no label. A graph cannot label the rows of ``X_new``.
         """
+        if X_new is not None:
+            raise ValueError("a graph cannot label new rows; put them in the graph, and skip them")
         return self._completion().labels.copy()
 
     def margins(self) -> np.ndarray:

@@ -46,20 +46,23 @@ class Agnostic(Learner):
         budget: int | None = None,
         repeats: int = 1,
     ) -> None:
-        self._slack, listed = as_slack(slack), as_listed(cls, points)
-        self._table = np.asfortranarray(listed.table)  # since each step reads one column
+        self._slack, listed = as_slack(slack), FewestMistakes(as_listed(cls, points))
+        self._listed, self._table = listed, listed.table
         super().__init__(listed.points, listed.classes, seed=seed, budget=budget, repeats=repeats)
 
-    def predict(self) -> np.ndarray:
+    def predict(self, X_new: Any = None) -> np.ndarray:
         """The labels of the remaining hypothesis with the fewest mistakes. None is unknown.
 
-        They may differ from the labels that were told, which are in `labels`.
+        They may differ from the labels that were told, which are in `labels`. A learner that was
+        given a family can also label the rows of ``X_new``.
         """
+        if X_new is not None:
+            return self._remaining().guess_at(self._examples(), X_new)
         return self._remaining().guess(self._examples()).astype(int)
 
-    def guess(self) -> np.ndarray:
+    def guess(self, X_new: Any = None) -> np.ndarray:
         """The same as `predict`, for code that also takes `CAL` or `Passive`."""
-        return self.predict()
+        return self.predict(X_new)
 
     @property
     def verified(self) -> bool:
@@ -70,7 +73,7 @@ class Agnostic(Learner):
         return self._remaining().has_one_exact_fit(self._examples())
 
     def _remaining(self) -> FewestMistakes:
-        return FewestMistakes(self._table, self._classes, self._kept)
+        return FewestMistakes(self._listed, self._kept)
 
     def _choose(self) -> Question:
         return int(self._order[self._visited]) if self._visited < self.points else Reason.EXHAUSTED

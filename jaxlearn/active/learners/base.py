@@ -4,11 +4,12 @@ A learner's next question depends on its seed and its transcript alone. So to un
 replay answers, and no learner needs code of its own for either.
 """
 
+import copy
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,6 +48,17 @@ class Learner(ABC):
         question = self._question()
         return None if isinstance(question, Reason) else question
 
+    def ask_many(self, count: int) -> list[Any]:
+        """Up to ``count`` different indices, to be labelled in any order. The first is `ask`'s.
+
+        There are fewer if the budget or the questions would run out, and a `Search` comes alone.
+        It changes nothing. A batch cannot use its own answers, so it needs more labels in all.
+        """
+        count, first = as_size("count", count, most=None), self.ask()
+        if not isinstance(first, int):
+            return [] if first is None else [first]
+        return self._batch(int(min(count, self._budget - self._spent, self.points)))
+
     def tell(self, index: Any, label: Any) -> None:
         """Give a point's label, whether or not it was asked for. After an error nothing changes."""
         self._record(Answer("label", index, label))
@@ -64,8 +76,8 @@ class Learner(ABC):
         return last
 
     @abstractmethod
-    def predict(self) -> np.ndarray:
-        """A label for each point; −1 means unknown."""
+    def predict(self, X_new: Any = None) -> np.ndarray:
+        """A label for each point of the pool, or each row of ``X_new``; −1 means unknown."""
 
     @property
     def reason(self) -> Reason | None:
@@ -133,6 +145,23 @@ class Learner(ABC):
 
     def _searched(self, example: tuple[int, int] | None) -> None:
         raise ValueError(f"{type(self).__name__} makes no searches")
+
+    def _batch(self, count: int) -> list[int]:
+        return self._filled([], count)
+
+    def _filled(self, batch: list[int], count: int) -> list[int]:
+        """``batch``, and then what it would ask if each question before were skipped."""
+        supposing = self._copy()
+        for index in batch:
+            supposing.skip(index)
+        while len(batch) < count and isinstance(question := supposing._question(), int):
+            batch.append(question)
+            supposing.skip(question)
+        return batch
+
+    def _copy(self) -> Self:
+        """A learner in the same state, which shares the data."""
+        return copy.deepcopy(self, {id(array): array for array in self._arrays()})
 
     def _examples(self) -> np.ndarray:
         """Shape [count, 2]: each labelled index and its label, in the order that they came."""

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from jaxlearn.active.learners.protocol import Question, Reason
-from jaxlearn.active.learners.version_space import VersionSpaceLearner
+from jaxlearn.active.learners.version_space import HalvingLearner
 from jaxlearn.hypotheses import Intervals, Thresholds
 from jaxlearn.hypotheses.consistent import Line
 
 
-class _Bisecting(VersionSpaceLearner):
+class _Bisecting(HalvingLearner):
     _space: Line
     _family: Thresholds | Intervals
 
@@ -57,13 +57,17 @@ class TwoPhase(_Bisecting):
 
     _family = Intervals(1)
 
-    def predict(self) -> np.ndarray:
+    def predict(self, X_new: Any = None) -> np.ndarray:
         """As for `CAL`, except that it is all 0 while only negatives have been seen."""
-        return np.zeros(self.points, int) if self._labels.max() == 0 else super().predict()
+        agreed = super().predict(X_new)
+        return np.zeros_like(agreed) if self._labels.max() == 0 else agreed
 
     @property
     def verified(self) -> bool:
         return self._has_positive and super().verified
+
+    def _batch(self, count: int) -> list[int]:
+        return super()._batch(count) if self._has_positive else self._filled([], count)
 
     def _restart(self) -> None:
         super()._restart()

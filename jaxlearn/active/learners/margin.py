@@ -31,6 +31,7 @@ from jaxlearn.core.numerics import matmul, unit
 from jaxlearn.core.sizes import as_size
 from jaxlearn.core.status import Status
 from jaxlearn.hypotheses import Halfspaces
+from jaxlearn.hypotheses.new_points import as_points
 
 Band = Literal["narrow", "wide"]
 
@@ -186,10 +187,15 @@ class MarginBased(Learner):
         indices, labels = self._examples().T
         return int(((self._directions[indices] @ self.separator > 0) != labels).sum())
 
-    def predict(self) -> np.ndarray:
-        """A point's own label, or else its side of `separator`; −1 before any label."""
-        sides = self._directions @ self.separator > 0 if self._count else -1
-        return np.where(self._labels >= 0, self._labels, sides)
+    def predict(self, X_new: ArrayLike | None = None) -> np.ndarray:
+        """A point's own label, or else its side of `separator`; −1 before any label.
+
+        The points are the pool's, or the rows of ``X_new``.
+        """
+        is_new = X_new is not None
+        points = as_points("X_new", X_new, self._pool.shape[1]) if is_new else self._directions
+        sides = np.where(self._count > 0, points @ self.separator > 0, -1)
+        return sides if is_new else np.where(self._labels >= 0, self._labels, sides)
 
     def _choose(self) -> Question:
         whole = self._count // self._schedule.labels

@@ -24,7 +24,7 @@ class Simulation(NamedTuple):
     reason: Reason | None
     """None if ``until`` stopped it."""
     errors: np.ndarray
-    """At each checkpoint, the share of points that are wrong or unknown."""
+    """At each checkpoint, the share of the pool or held-out rows that are wrong or unknown."""
 
 
 def simulate(
@@ -35,6 +35,8 @@ def simulate(
     seed: int = 0,
     errors_at: Sequence[int] = (),
     until: Callable[[Any], Any] | None = None,
+    batch: int = 1,
+    held_out: tuple[Any, Any] | None = None,
 ) -> Simulation:
     """Answer a learner from the true labels, until it stops.
 
@@ -47,16 +49,21 @@ def simulate(
         errors_at: Rising numbers of labels at which to measure the error: that of ``guess()`` if
             the learner has it, and else of ``predict()``. Those past the end get the last error.
         until: A function of the learner, which stops the loop by returning true.
+        batch: How many questions it asks before it hears their answers. The error within a batch
+            is that of the answers so far.
+        held_out: Rows outside the pool, and their labels. The errors are then measured on those.
 
     >>> from jaxlearn.active import Bisection
     >>> x = np.arange(1023)
     >>> simulate(Bisection(x), x > 700).labels_used
     10
     """
-    target = np.asarray(as_array("target", target, "points"))
-    require_shape("target", target, (learner.points,), "one label for each point")
-    require_index("target", target, MOST_CLASSES)
-    target, noise = target.astype(int), as_share("noise", noise, "[")
+    target = _as_labels("target", target, learner.points)
+    noise, batch = as_share("noise", noise, "["), as_size("batch", batch, most=None)
+    rows, truth = list[Any](), target
+    if held_out is not None:
+        new, labels = as_pair("held_out", held_out)
+        rows, truth = [new], _as_labels("held_out[1]", labels, len(learner.predict(new)))
     marks = [as_size("an entry of errors_at", mark, least=0, most=None) for mark in errors_at]
     if marks != sorted(marks):
         raise ValueError(f"errors_at must rise; got {marks}")
@@ -65,7 +72,9 @@ def simulate(
 
     def measure(upto: float) -> None:
         if due := bisect.bisect_right(marks, upto) - len(errors):
-            errors.extend([(getattr(learner, "guess", learner.predict)() != target).mean()] * due)
+            errors.extend(
+                [(getattr(learner, "guess", learner.predict)(*rows) != truth).mean()] * due
+            )
 
     while not (until and until(learner)) and (question := learner.ask()) is not None:
         if isinstance(question, Search):
@@ -74,12 +83,27 @@ def simulate(
             learner.tell(question, None if found is None else (found, target[found]))
             searches += 1
         else:
-            measure(learner.labels_used)
-            slip = rng.integers(1, classes) if rng.random() < noise else 0
-            learner.tell(question, (target[question] + slip) % classes)
+            for index in learner.ask_many(batch) if batch > 1 else [question]:
+                measure(learner.labels_used)
+                slip = rng.integers(1, classes) if rng.random() < noise else 0
+                learner.tell(index, (target[index] + slip) % classes)
     measure(np.inf)
     reason = None if until and until(learner) else learner.reason
     return Simulation(learner.labels_used, searches, reason, np.array(errors))
+
+
+def _as_labels(name: str, value: Any, count: int) -> np.ndarray:
+    labels = np.asarray(as_array(name, value, "points"))
+    require_shape(name, labels, (count,), "one label for each point")
+    require_index(name, labels, MOST_CLASSES)
+    return labels.astype(int)
+
+
+def as_pair(name: str, value: Any) -> tuple[Any, Any]:
+    """Rows and their labels."""
+    if not (isinstance(value, tuple | list) and len(value) == 2):
+        raise TypeError(f"{name} must be a pair: the rows, and their labels")
+    return value[0], value[1]
 
 
 def repeats_needed(noise: float, queries: int, *, delta: float = 0.05) -> int:

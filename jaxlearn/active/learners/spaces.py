@@ -6,12 +6,12 @@ from jaxlearn.hypotheses.consistent import Listed
 
 
 class FewestMistakes(Listed):
-    """The rows of ``table``, among those ``kept``, that get the fewest examples wrong."""
+    """The rows of ``listed``, among those ``kept``, that get the fewest examples wrong."""
 
-    def __init__(self, table: np.ndarray, classes: int, kept: np.ndarray | None = None) -> None:
-        self.table = np.asfortranarray(table)  # since mistakes are counted a column at a time
-        self.points, self.classes = table.shape[1], classes
-        self._kept = np.arange(len(table)) if kept is None else kept
+    def __init__(self, listed: Listed, kept: np.ndarray | None = None) -> None:
+        self.table = np.asfortranarray(listed.table)  # since mistakes are counted by the column
+        self.points, self.classes, self.extension = listed.points, listed.classes, listed.extension
+        self._kept = np.arange(len(self.table)) if kept is None else kept
 
     def has_one_exact_fit(self, examples: np.ndarray) -> bool:
         """Whether just one row makes no mistake."""

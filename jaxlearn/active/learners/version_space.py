@@ -1,5 +1,7 @@
 """Learners that keep every hypothesis that fits the labels."""
 
+import contextlib
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.consistent import Space, as_listed, as_space
 
 _MOST_NAMED = 12
+_PATHS_A_QUESTION = 4  # Different answers can lead to the same question.
 
 
 class VersionSpaceLearner(Learner):
@@ -27,12 +30,19 @@ class VersionSpaceLearner(Learner):
         self._space, self._epsilon = space, as_share("epsilon", epsilon, "[")
         super().__init__(space.points, space.classes, seed=seed, budget=budget, repeats=repeats)
 
-    def predict(self) -> np.ndarray:
-        """The label that all fitting hypotheses give each point, or −1 where they disagree."""
+    def predict(self, X_new: Any = None) -> np.ndarray:
+        """The label that all fitting hypotheses give each point, or −1 where they disagree.
+
+        The points are the pool's, or for a learner that was given a family, those of ``X_new``.
+        """
+        if X_new is not None:
+            return self._space.agreed_at(self._examples(), X_new).astype(int)
         return self._agreed().copy()
 
-    def guess(self) -> np.ndarray:
+    def guess(self, X_new: Any = None) -> np.ndarray:
         """The labels of one fitting hypothesis, from the middle of them. None is unknown."""
+        if X_new is not None:
+            return self._space.guess_at(self._examples(), X_new)
         return self._space.guess(self._examples()).astype(int)
 
     @property
@@ -89,6 +99,28 @@ class VersionSpaceLearner(Learner):
         return {"epsilon": self._epsilon}
 
 
+class HalvingLearner(VersionSpaceLearner):
+    """Each question is meant to halve what is left, so the next best ones would be much the same.
+
+    A batch therefore holds the questions that would follow each possible answer, nearest first.
+    """
+
+    def _batch(self, count: int) -> list[int]:
+        batch, paths = dict[int, None](), deque[list[tuple[int, int]]]([[]])
+        for _ in range(_PATHS_A_QUESTION * count):
+            if not paths or len(batch) == count:
+                break
+            path, supposing = paths.popleft(), self._copy()
+            with contextlib.suppress(Contradiction):
+                for index, label in path:
+                    supposing._settle(index, label)
+                    supposing._next = None
+                if isinstance(question := supposing._question(), int):
+                    batch[question] = None
+                    paths += ([*path, (question, label)] for label in range(self._classes))
+        return self._filled(list(batch), count)
+
+
 class Passive(VersionSpaceLearner):
     """The baseline: it labels points at random, each at most once.
 
@@ -116,15 +148,14 @@ class Passive(VersionSpaceLearner):
         self._noisy = bool(noisy)
         if noisy:
             refuse_unused("with noisy=True; pass a budget", epsilon=epsilon or None)
-            listed = as_listed(cls, points)
-            space: Space = FewestMistakes(listed.table, listed.classes)
+            space: Space = FewestMistakes(as_listed(cls, points))
         else:
             space = as_space(cls, points)
         super().__init__(space, epsilon, seed, budget, repeats)
 
-    def predict(self) -> np.ndarray:
+    def predict(self, X_new: Any = None) -> np.ndarray:
         """The label that all fitting hypotheses give each point, or −1; if ``noisy``, `guess`."""
-        return self.guess() if self._noisy else super().predict()
+        return self.guess(X_new) if self._noisy else super().predict(X_new)
 
     @property
     def verified(self) -> bool:

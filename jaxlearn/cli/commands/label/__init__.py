@@ -10,7 +10,7 @@ from jaxlearn.cli.arguments import table_flags as flags
 from jaxlearn.cli.arguments.names import matching_name
 from jaxlearn.cli.arguments.values import existing_file
 
-METHODS = "harmonic", "s2"
+METHODS = "harmonic", "s2", "uncertainty", "expected-error", "agnostic"
 
 
 def label(
@@ -25,9 +25,14 @@ def label(
     answers: Annotated[
         Path | None, Option(help="Where answers are kept; TABLE.answers.jsonl by default.")
     ] = None,
-    method: Annotated[str, Option(metavar="|".join(METHODS), help="How to choose.")] = "harmonic",
+    method: Annotated[
+        str, Option(metavar="NAME", help=f"How to choose: {', '.join(METHODS)}.")
+    ] = "harmonic",
     budget: Annotated[int | None, Option(min=0, help="Stop at so many labels in all.")] = None,
-    neighbours: Annotated[int, Option(min=1, help="How many rows each is joined to.")] = 10,
+    neighbours: Annotated[
+        int | None,
+        Option(min=1, help="How many rows each is joined to, in a graph; 10 by default."),
+    ] = None,
     standardize: Annotated[
         bool, Option("--standardize", help="Measure columns in standard deviations.")
     ] = False,
@@ -49,8 +54,7 @@ def label(
     ignore_case: flags.IgnoreCase = None,
 ) -> None:
     """Label a few rows of a table by hand, and predict the rest. Run it again to resume."""
-    from jaxlearn import active
-    from jaxlearn.cli.commands.label import dialogue, journal, pool, predictions
+    from jaxlearn.cli.commands.label import dialogue, journal, methods, pool, predictions
     from jaxlearn.tables import Options
 
     path = existing_file("table", table)
@@ -60,7 +64,7 @@ def label(
         raise ValueError(f"--out must end in .csv; got {out}")
     if any(a.resolve() == b.resolve() for a, b in itertools.combinations([path, out, answers], 2)):
         raise ValueError("the table, --out and --answers must be three different files")
-    kind = active.S2 if matching_name("method", method, METHODS) == "s2" else active.Harmonic
+    method = matching_name("method", method, METHODS)
     reading = flags.given(
         encoding,
         separator,
@@ -73,8 +77,8 @@ def label(
         ignore_case,
     )
     rows = pool.read(path, Options(**flags.tidied(reading)), target, show or [], categorical or [])
-    learner = kind(active.neighbour_graph(rows.positions(standardize), neighbours), seed=seed)
     names = dialogue.Classes(classes)
+    learner = methods.learner(method, rows, len(names.names), neighbours, standardize, seed)
     with journal.opened(answers) as kept:
         session = dialogue.Session(rows, learner, names, kept, budget)
         try:

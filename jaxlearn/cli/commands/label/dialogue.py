@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 
-from jaxlearn.active import S2, Harmonic, Reason
+from jaxlearn.active import Learner, Reason
 from jaxlearn.cli.commands.label.journal import Journal
 from jaxlearn.cli.commands.label.pool import Pool
 from jaxlearn.cli.console import say
@@ -53,7 +53,7 @@ class Session:
     def __init__(
         self,
         pool: Pool,
-        learner: Harmonic | S2,
+        learner: Learner,
         classes: Classes,
         journal: Journal,
         budget: int | None,

@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 
 from jaxlearn.cli import console
+from jaxlearn.cli.commands.label import methods
 from jaxlearn.cli.commands.label.dialogue import Session
 from jaxlearn.core.output import inert, printable, replacing
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
-_ASSUMED = (
-    "The predictions assume that every label is right and that near rows share a label. Check a "
-    "few rows at random."
-)
 
 
 def save(session: Session, path: Path) -> None:
@@ -25,12 +22,14 @@ def save(session: Session, path: Path) -> None:
         np.full(size, "left out", object),
         np.full(size, np.nan),
     )
-    codes[pool.rows] = predicted = learner.predict()
+    # An agnostic learner may disagree with an answer, and it guesses before it has any.
+    predicted = learner.predict() if learner.labels.max() >= 0 else learner.labels
+    codes[pool.rows] = predicted = np.where(learner.labels >= 0, learner.labels, predicted)
     sources[pool.rows] = np.select(
         [learner.labels >= 0, predicted >= 0], ["answered", "predicted"], "unknown"
     )
     sources[pool.rows[list(pool.given)]] = "given"
-    margins[pool.rows] = learner.margins().round(4)
+    margins[pool.rows] = methods.margins(learner).round(4)
     columns = [
         ("line", pool.sheet.lines),
         ("label", np.array([*map(_cell, session.classes.names), ""], object)[codes]),
@@ -47,7 +46,8 @@ def save(session: Session, path: Path) -> None:
     if len(np.unique(predicted[predicted >= 0])) == 1 and "predicted" in sources:
         warnings.warn("only one class has been seen, so it is every prediction", stacklevel=1)
     if "predicted" in sources:
-        console.say(_ASSUMED)
+        assumed = methods.assumption(learner)
+        console.say(f"The predictions assume that {assumed}. Check a few rows at random.")
     counts = (f"{count:,} {source}" for source, count in pd.Series(sources).value_counts().items())
     console.show(printable(f"Wrote {path}: {', '.join(counts)}"))
 
