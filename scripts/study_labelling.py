@@ -15,8 +15,8 @@ LABELS = 20, 80
 METHODS = {
     "harmonic": lambda X, **common: active.Harmonic(active.neighbour_graph(scale(X)), **common),
     "s2": lambda X, **common: active.S2(active.neighbour_graph(scale(X)), **common),
-    "uncertainty": active.Uncertainty,
-    "expected-error": active.ExpectedError,
+    "uncertainty": functools.partial(active.Uncertainty, initial=10),
+    "expected-error": functools.partial(active.ExpectedError, initial=10),
     "agnostic": lambda X, **common: active.Agnostic(hypotheses.Stumps(X.shape[1]), X, **common),
     "random rows": functools.partial(active.Uncertainty, initial=LABELS[-1]),
 }

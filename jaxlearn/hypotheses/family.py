@@ -81,6 +81,19 @@ class Family(ABC):
         """`_is_positive` of points [dim, P]."""
         return jax.vmap(self._is_positive, in_axes=(None, 1))(h, columns)
 
+    @property
+    def _cut_count(self) -> int:
+        """If a label depends only on comparisons ``x[feature] > threshold``, their number."""
+        return 0
+
+    def _cuts(self, h: Any) -> tuple[jax.Array, jax.Array]:
+        """The features and thresholds of those comparisons."""
+        return h.feature, h.threshold
+
+    def _label_bits(self, h: Any, exceeds: jax.Array) -> jax.Array:
+        """A uint32 with a bit for each of 32 points' labels, from one for each comparison."""
+        raise TypeError(f"{type(self).__name__} is not made of comparisons")
+
     @abstractmethod
     def _distance(self, h: Any, g: Any) -> jax.Array: ...
 
@@ -164,6 +177,11 @@ def stack_size(stack: Any) -> int:
 def random_moves(key: jax.Array, shape: tuple[int, ...] = ()) -> jax.Array:
     """Numbers that each choose one of the ways in which a family makes a neighbour."""
     return jax.random.randint(key, shape, 0, 2**30, jnp.int32)
+
+
+def as_word(flag: Any) -> jax.Array:
+    """``flag`` in each of 32 bits."""
+    return jnp.where(flag, ~np.uint32(0), np.uint32(0))
 
 
 def either(condition: Any, h: Any, g: Any) -> Any:

@@ -18,7 +18,7 @@ from jaxlearn.core.checks import (
     require_shape,
 )
 from jaxlearn.core.sizes import as_size
-from jaxlearn.hypotheses.family import Ball, Family, Site, Star, either
+from jaxlearn.hypotheses.family import Ball, Family, Site, Star, as_word, either
 
 _MOST_DIMENSIONS = 100_000
 _STAR_SIZES = 24
@@ -77,6 +77,13 @@ class Stumps(Family):
             x, h.feature, keepdims=False, allow_negative_indices=False
         )
         return (value > h.threshold) == h.above
+
+    @property
+    def _cut_count(self) -> int:
+        return 1
+
+    def _label_bits(self, h: Stump, exceeds: jax.Array) -> jax.Array:
+        return exceeds[0] ^ as_word(~h.above)
 
     def _distance(self, h: Stump, g: Stump) -> jax.Array:
         s, t = h.threshold.clip(0, 1), g.threshold.clip(0, 1)

@@ -19,8 +19,9 @@ from jaxlearn.core.checks import (
     require_shape,
 )
 from jaxlearn.core.loops import varying_like
+from jaxlearn.core.sampling import entry
 from jaxlearn.core.sizes import as_size
-from jaxlearn.hypotheses.family import Ball, Family, Site, Star, either
+from jaxlearn.hypotheses.family import Ball, Family, Site, Star, as_word, either
 from jaxlearn.hypotheses.intervals import Intervals
 from jaxlearn.hypotheses.regrowing import Boxes, regrow
 from jaxlearn.hypotheses.stumps import Stumps
@@ -114,6 +115,25 @@ class Trees(Family):
         root = varying_like((jnp.int32(0), h.label[0]), (h, x))
         new_places = jnp.arange(1, self.size, dtype=jnp.int32), h.label[1:]
         return jax.lax.scan(descend, root, (new_places, *h[:3]), unroll=_MOST_UNROLLED)[0]
+
+    @property
+    def _cut_count(self) -> int:
+        return self.size - 1
+
+    def _label_bits(self, h: Tree, exceeds: jax.Array) -> jax.Array:
+        def descend(state: tuple, split: tuple) -> tuple[tuple, None]:
+            (in_leaf, labels), (new, leaf, label, is_above) = state, split
+            moved = (inside := entry(in_leaf, leaf)) & is_above
+            in_leaf = (
+                in_leaf.at[leaf].set(inside ^ moved, mode="clip").at[new].set(moved, mode="clip")
+            )
+            return (in_leaf, labels ^ moved & (labels ^ as_word(label))), None
+
+        root = varying_like(
+            (as_word(jnp.arange(self.size) == 0), as_word(h.label[0])), (h, exceeds)
+        )
+        splits = jnp.arange(1, self.size, dtype=jnp.int32), h.leaf, h.label[1:], exceeds
+        return jax.lax.scan(descend, root, splits)[0][1]
 
     def _boxes(
         self, h: Tree, site: Site | None = None, are_shares: bool = False

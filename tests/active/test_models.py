@@ -102,8 +102,8 @@ def test_expected_errors_are_those_of_one_newton_step_and_follow_those_of_refits
 def test_a_kernel_asks_and_errs_as_its_learner_does(run, kind, table, x64):
     X, y = (part[::2] for part in table)
     new, truth = (part[1::2] for part in table)
-    curve = run(KEY, X, y, 24, held_out=(new, truth))
-    learner = kind(X)
+    curve = run(KEY, X, y, 24, max_margin=1, held_out=(new, truth))
+    learner = kind(X, max_margin=1)
     for row, error, held_out_error in zip(*map(np.asarray, curve[:3]), strict=True):
         if len(np.unique(learner.labels[learner.labels >= 0])) > 1:
             assert learner.ask() == row
@@ -146,6 +146,21 @@ def test_a_classifier_that_needs_more_labels_gets_random_ones_with_a_warning():
     active.simulate(active.Uncertainty(X, KNeighborsClassifier(9), initial=9, budget=12), y)
     with pytest.raises(ValueError, match="'C' parameter"):
         active.simulate(active.Uncertainty(X, LogisticRegression(C=-1)), y)
+
+
+def test_a_class_far_from_every_boundary_is_found_by_the_random_questions():
+    X, y = datasets.load_iris(return_X_y=True)
+    run = jax.vmap(
+        lambda key, most: active.run_uncertainty(key, X, y, 80, max_margin=most), (0, None)
+    )
+    keys = jax.random.split(KEY, 16)
+    assert run(keys, 1.0).errors[:, -1].max() > 0.3 and run(keys, 0.8).errors[:, -1].max() < 0.02
+    first = np.r_[0, 50]  # The third species lies behind the second.
+    for most, classes in (1, 2), (0.8, 3):
+        active.simulate(
+            learner := told(active.Uncertainty(X, max_margin=most, budget=60), y, first), y
+        )
+        assert len(set(learner.predict())) == classes
 
 
 def test_units_and_constant_columns_change_nothing():

@@ -127,7 +127,7 @@ def fitted_or_none(
 @jax.jit
 def _opinion(model: Logistic, rows: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
     logits = model.logits(rows)
-    margins = scores.lead(jax.numpy.exp(model.log_chances(logits)))
+    margins = scores.margins(model, logits)
     return model.predictions(logits), margins, scores.uncertainty(model, logits)
 
 

@@ -23,6 +23,7 @@ from jaxlearn.core.checks import (
     require_index,
     require_key,
     require_shape,
+    require_unit_interval,
     status_code,
 )
 from jaxlearn.core.loops import varying_like
@@ -31,6 +32,7 @@ from jaxlearn.core.status import Status
 from jaxlearn.fusion import fuse
 from jaxlearn.hypotheses.finite import MOST_CLASSES
 
+MAX_MARGIN = 0.8
 CANDIDATES = 16
 MOST_CANDIDATES = 10_000
 MOST_EXPECTED_CLASSES = 100  # `scores.expected_errors` takes time in their square.
@@ -50,6 +52,22 @@ class LearningCurve(NamedTuple):
     """A `jaxlearn.Status`; 0 means fine."""
 
 
+class _Settings(NamedTuple):
+    alpha: Any
+    initial: Any
+    max_margin: Any
+
+    def checked(self, dtype: Any) -> tuple["_Settings", Flag]:
+        alpha, initial = (
+            as_floats("alpha", self.alpha, dtype=dtype),
+            as_array("initial", self.initial),
+        )
+        max_margin = as_floats("max_margin", self.max_margin, dtype=dtype)
+        ok = require_penalty(alpha) & require_index("initial", initial, 2**31 - 1)
+        ok &= require_unit_interval("max_margin", max_margin)
+        return _Settings(alpha, initial.astype(np.int32), max_margin), ok
+
+
 def run_uncertainty(
     key: jax.Array,
     X: ArrayLike,
@@ -58,6 +76,7 @@ def run_uncertainty(
     *,
     alpha: ArrayLike = 1.0,
     initial: ArrayLike = 0,
+    max_margin: ArrayLike = MAX_MARGIN,
     held_out: tuple[ArrayLike, ArrayLike] | None = None,
     classes: int | None = None,
     standardize: bool = True,
@@ -72,6 +91,7 @@ def run_uncertainty(
         alpha: The ridge penalty, which is 1/C in scikit-learn.
         initial: How many rows are random. So are all, until two classes have been seen. With
             ``initial=budget`` this is the passive baseline.
+        max_margin: As for `Uncertainty`.
         held_out: Other rows [m, d] and their labels [m], on which the error is also measured.
         classes: By default one more than the largest label, or 2 if ``y`` is traced. Static.
         standardize: Whether to centre the pool's columns and scale them to variance 1. Static.
@@ -84,7 +104,8 @@ def run_uncertainty(
     >>> float(curve.errors[-1])
     0.0
     """
-    return _checked_run(key, X, y, budget, alpha, initial, held_out, classes, standardize, 0)
+    settings = _Settings(alpha, initial, max_margin)
+    return _checked_run(key, X, y, budget, settings, held_out, classes, standardize, 0)
 
 
 def run_expected_error(
@@ -96,6 +117,7 @@ def run_expected_error(
     candidates: int = CANDIDATES,
     alpha: ArrayLike = 1.0,
     initial: ArrayLike = 0,
+    max_margin: ArrayLike = MAX_MARGIN,
     held_out: tuple[ArrayLike, ArrayLike] | None = None,
     classes: int | None = None,
     standardize: bool = True,
@@ -108,7 +130,8 @@ def run_expected_error(
         candidates: How many of the most uncertain rows are scored for each question. Static.
     """
     count = as_size("candidates", candidates, most=MOST_CANDIDATES)
-    return _checked_run(key, X, y, budget, alpha, initial, held_out, classes, standardize, count)
+    settings = _Settings(alpha, initial, max_margin)
+    return _checked_run(key, X, y, budget, settings, held_out, classes, standardize, count)
 
 
 def require_penalty(alpha: Any) -> Flag:
@@ -121,8 +144,7 @@ def _checked_run(
     X: Any,
     y: Any,
     budget: int,
-    alpha: Any,
-    initial: Any,
+    settings: _Settings,
     held_out: Any,
     classes: int | None,
     standardize: bool,
@@ -141,8 +163,7 @@ def _checked_run(
         classes = max(2, int(np.max(np.asarray(y))) + 1)
     classes = as_size("classes", 2 if classes is None else classes, least=2, most=most)
 
-    alpha, initial = as_floats("alpha", alpha, dtype=dtype), as_array("initial", initial)
-    ok = require_penalty(alpha) & require_index("initial", initial, 2**31 - 1)
+    settings, ok = settings.checked(dtype)
     checked = []
     for (rows_name, labels_name), (rows, labels) in tables.items():
         # Concrete rows are scaled in float64, so that a column with a large mean keeps its digits.
@@ -159,8 +180,8 @@ def _checked_run(
     pool, *others = (
         Examples(with_intercept(scaling(rows).astype(dtype)), labels) for rows, labels in checked
     )
-    settings = alpha, initial.astype(np.int32), jnp.asarray(ok), budget, classes
-    return _run(key, pool, others[0] if others else None, *settings, min(candidates, len(X)))
+    sizes = budget, classes, min(candidates, len(X))
+    return _run(key, pool, others[0] if others else None, settings, jnp.asarray(ok), *sizes)
 
 
 @fuse
@@ -168,29 +189,32 @@ def _run(
     key: jax.Array,
     pool: Examples,
     held_out: Examples | None,
-    alpha: jax.Array,
-    initial: jax.Array,
+    settings: _Settings,
     ok: jax.Array,
     budget: int,
     classes: int,
     candidates: int,
 ) -> LearningCurve:
     pool, held_out = jax.tree.map(jnp.asarray, (pool, held_out))
+    alpha, initial, max_margin = settings
     size, dtype = len(pool.rows), pool.rows.dtype
-    lots = jax.random.uniform(key, (size,), jnp.float32).astype(dtype)
+    lots = jax.random.uniform(key, (size,), jnp.float32)
 
     def share(is_wrong: jax.Array) -> jax.Array:
         return is_wrong.sum(dtype=dtype) / len(is_wrong)
 
     def label_one(state: tuple, turn: jax.Array) -> tuple[tuple, tuple]:
         model, examples, logits, is_open = state
-        is_random = (turn < initial) | (model.is_seen.sum() < 2)
-        worth = jnp.where(is_random, lots, scores.uncertainty(model, logits))
-        shortlist = scores.most_uncertain(worth, is_open, max(1, candidates))
+        shortlist = scores.most_uncertain(
+            scores.uncertainty(model, logits), is_open, max(1, candidates)
+        )
         index = shortlist[0]
+        is_sure = scores.margins(model, logits[:, index, None])[0] > max_margin
         if candidates:
             errors = scores.expected_errors(model, examples, alpha, pool.rows, is_open, shortlist)
-            index = jnp.where(is_random, index, shortlist[errors.argmin()])
+            index = shortlist[errors.argmin()]
+        is_random = (turn < initial) | (model.is_seen.sum() < 2) | is_sure
+        index = jnp.where(is_random, jnp.where(is_open, lots, -1).argmax().astype(jnp.int32), index)
 
         examples = jax.tree.map(lambda kept, new: kept.at[turn].set(new[index]), examples, pool)
         model, is_open = model.refitted(examples, alpha), is_open.at[index].set(False)
@@ -204,7 +228,7 @@ def _run(
     model = Logistic.zero(classes, pool.rows)
     none = Examples(jnp.zeros((budget, pool.rows.shape[1]), dtype), jnp.full(budget, -1, jnp.int32))
     start = model, none, jnp.zeros((len(model.coef), size), dtype), jnp.ones(size, bool)
-    start = varying_like(start, (key, pool, alpha, initial))
+    start = varying_like(start, (key, pool, settings))
     _, (*curves, converged) = jax.lax.scan(label_one, start, jnp.arange(budget, dtype=jnp.int32))
     status = status_code(
         ~ok, Status.INVALID_INPUT, status_code(~converged.all(), Status.NOT_CONVERGED)

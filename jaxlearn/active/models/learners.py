@@ -10,6 +10,7 @@ from jaxlearn.active.learners.protocol import Question
 from jaxlearn.active.models import classifiers, curves
 from jaxlearn.active.models.classifiers import Opinion, OwnClassifier, UsersClassifier
 from jaxlearn.active.models.scaling import Scaling
+from jaxlearn.active.table import as_share
 from jaxlearn.core.checks import as_concrete
 from jaxlearn.core.names import refuse_unused
 from jaxlearn.core.sizes import as_size
@@ -24,13 +25,21 @@ class _ModelLearner(Learner):
     """The fit to the present labels, under their number."""
 
     def __init__(
-        self, X: Any, alpha: float, initial: int, standardize: bool, classes: int, **common: Any
+        self,
+        X: Any,
+        alpha: float,
+        initial: int,
+        max_margin: float,
+        standardize: bool,
+        classes: int,
+        **common: Any,
     ) -> None:
         self._given = as_points("X", X)
         self._scaling, self._standardize = Scaling.of(self._given, standardize), bool(standardize)
         self._pool = self._scaling(self._given)
         curves.require_penalty(alpha := as_concrete("alpha", alpha))  # type: ignore[assignment]
         self._alpha, self._initial = float(alpha), as_size("initial", initial, least=0, most=None)
+        self._max_margin = as_share("max_margin", max_margin, "[")
         super().__init__(len(self._pool), classes, **common)
 
     def predict(self, X_new: ArrayLike | None = None) -> np.ndarray:
@@ -57,6 +66,8 @@ class _ModelLearner(Learner):
     def _choose(self) -> Question:
         if self._count < self._initial or (fit := self._fit()) is None:
             return self._at_random()
+        if (fit[1].margins[self._is_open] > self._max_margin).all():
+            return self._at_random()
         return self._best(self._scores(fit))
 
     def _scores(self, fit: _Fit) -> np.ndarray:
@@ -82,7 +93,8 @@ class _ModelLearner(Learner):
         return [self._given]
 
     def _settings(self) -> dict[str, Any]:
-        return {"alpha": self._alpha, "initial": self._initial, "standardize": self._standardize}
+        random = {"initial": self._initial, "max_margin": self._max_margin}
+        return {"alpha": self._alpha, "standardize": self._standardize} | random
 
 
 class Uncertainty(_ModelLearner):
@@ -98,6 +110,8 @@ class Uncertainty(_ModelLearner):
             a model of each class against the rest if there are more than two.
         alpha: The default model's ridge penalty, which is 1/C in scikit-learn; by default 1.
         initial: The first so many labels are of random rows.
+        max_margin: A question is random if every open row's margin is above this. Otherwise a
+            class that lies far from every boundary might never be found. 1 turns that off.
         standardize: Whether the model sees columns with a mean of 0 and a variance of 1.
 
     >>> from jaxlearn.active import simulate
@@ -115,6 +129,7 @@ class Uncertainty(_ModelLearner):
         *,
         alpha: float | None = None,
         initial: int = 0,
+        max_margin: float = curves.MAX_MARGIN,
         standardize: bool = True,
         seed: int = 0,
         budget: int | None = None,
@@ -125,7 +140,7 @@ class Uncertainty(_ModelLearner):
             classifiers.require_classifier(model)
         self._model, common = model, {"seed": seed, "budget": budget, "repeats": repeats}
         alpha = 1.0 if alpha is None else alpha
-        super().__init__(X, alpha, initial, standardize, MOST_CLASSES, **common)
+        super().__init__(X, alpha, initial, max_margin, standardize, MOST_CLASSES, **common)
 
     def _fitted(self, rows: np.ndarray, labels: np.ndarray) -> _Fit | None:
         if self._model is None:
@@ -150,6 +165,8 @@ class ExpectedError(_ModelLearner):
         candidates: How many of the most uncertain rows are scored for each question.
         alpha: The ridge penalty, which is 1/C in scikit-learn.
         initial: The first so many labels are of random rows.
+        max_margin: A question is random if every open row's margin is above this. Otherwise a
+            class that lies far from every boundary might never be found. 1 turns that off.
         standardize: Whether the model sees columns with a mean of 0 and a variance of 1.
 
     >>> from jaxlearn.active import simulate
@@ -166,6 +183,7 @@ class ExpectedError(_ModelLearner):
         candidates: int = curves.CANDIDATES,
         alpha: float = 1.0,
         initial: int = 0,
+        max_margin: float = curves.MAX_MARGIN,
         standardize: bool = True,
         seed: int = 0,
         budget: int | None = None,
@@ -173,16 +191,17 @@ class ExpectedError(_ModelLearner):
     ) -> None:
         self._candidates = as_size("candidates", candidates, most=curves.MOST_CANDIDATES)
         common = {"seed": seed, "budget": budget, "repeats": repeats}
-        super().__init__(X, alpha, initial, standardize, curves.MOST_EXPECTED_CLASSES, **common)
+        super().__init__(
+            X, alpha, initial, max_margin, standardize, curves.MOST_EXPECTED_CLASSES, **common
+        )
 
     def _scores(self, fit: _Fit) -> np.ndarray:
         classifier, opinion = fit
         assert isinstance(classifier, OwnClassifier)
         rows, scores = self._order[self._is_open[self._order]], np.full(self.points, -np.inf)
         rows = rows[np.argsort(-opinion.uncertainty[rows], kind="stable")]
-        if len(rows):
-            shortlist = np.resize(rows, min(self._candidates, self.points))
-            scores[shortlist] = -classifier.expected_errors(self._pool, self._labels < 0, shortlist)
+        shortlist = np.resize(rows, min(self._candidates, self.points))
+        scores[shortlist] = -classifier.expected_errors(self._pool, self._labels < 0, shortlist)
         return scores
 
     def _settings(self) -> dict[str, Any]:

@@ -12,11 +12,12 @@ def uncertainty(model: Logistic, logits: jax.Array) -> jax.Array:
 
     With two classes the lead is measured in logits, which put the rows in the same order.
     """
-    return -abs(logits[0]) if len(logits) == 1 else -lead(jnp.exp(model.log_chances(logits)))
+    return -abs(logits[0]) if len(logits) == 1 else -margins(model, logits)
 
 
-def lead(chances: jax.Array) -> jax.Array:
-    """The largest of ``chances`` [classes, rows] minus the second largest."""
+def margins(model: Logistic, logits: jax.Array) -> jax.Array:
+    """For each row, the chance of its likeliest class minus that of the next."""
+    chances = jnp.exp(model.log_chances(logits))
     is_first = jnp.arange(len(chances))[:, None] == chances.argmax(axis=0)[None]
     return chances.max(axis=0) - jnp.where(is_first, -jnp.inf, chances).max(axis=0)
 

@@ -8,6 +8,7 @@ import numpy as np
 from jax.custom_batching import sequential_vmap
 from jax.typing import ArrayLike
 
+from jaxlearn.active.splitting import bit_counts
 from jaxlearn.active.splitting.edge_sums import sum_over_edges
 from jaxlearn.core.checks import Flag, as_floats, nan_unless, require_finite, require_shape
 from jaxlearn.core.loops import varying_like
@@ -60,8 +61,11 @@ def _split_fractions(
     family: Family, left: Any, right: Any, points: jax.Array, ok: Flag
 ) -> jax.Array:
     edges = stack_size(left)
+    by_bits = bit_counts.pays(family, edges, len(points))
 
     def count(left: Any, right: Any, points: jax.Array) -> jax.Array:
+        if by_bits:
+            return edges - bit_counts.kept_edges(family, left, right, points).max(axis=0)
         return _removed_edges(family, left, right, points.T)
 
     def at_once(left: Any, right: Any, points: jax.Array) -> jax.Array:
@@ -72,7 +76,9 @@ def _split_fractions(
         return edges - jnp.maximum(*sum_over_edges(is_kept, (left, right)))
 
     # On a CPU a `vmap` takes its seeds in turn, so that one seed's points stay in the cache.
-    in_turn = sequential_vmap(count) if len(points) >= _POINTS_THAT_FILL_A_CORE else count
+    in_turn = (
+        sequential_vmap(count) if by_bits or len(points) >= _POINTS_THAT_FILL_A_CORE else count
+    )
     arguments = jax.lax.stop_gradient((left, right, points))
     removed = jax.lax.platform_dependent(*arguments, cpu=in_turn, default=at_once)
     # Dividing by a constant would become multiplying by its reciprocal, which rounds twice.

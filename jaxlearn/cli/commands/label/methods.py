@@ -7,6 +7,7 @@ from jaxlearn.cli.commands.label.pool import Pool
 from jaxlearn.core.names import refuse_unused
 
 _NEIGHBOURS = 10
+_RANDOM_AT_FIRST = 10  # so that the model starts from most of the classes
 _ON_A_GRAPH = {"harmonic": active.Harmonic, "s2": active.S2}
 _WITH_A_MODEL = {"uncertainty": active.Uncertainty, "expected-error": active.ExpectedError}
 
@@ -21,7 +22,7 @@ def learner(
     refuse_unused(f"with --method {method}", **{"--neighbours": neighbours})
     features = pool.design.dense()
     if method in _WITH_A_MODEL:
-        return _WITH_A_MODEL[method](features, seed=seed)
+        return _WITH_A_MODEL[method](features, initial=_RANDOM_AT_FIRST, seed=seed)
     if classes != 2:
         raise ValueError("--method agnostic needs exactly two classes, such as --classes yes,no")
     try:
