@@ -15,7 +15,7 @@ import numpy as np
 from jaxlearn import bandits, loo
 from jaxlearn.core.checks import as_floats
 from jaxlearn.core.sizes import as_size
-from jaxlearn.hypotheses.own import as_family
+from jaxlearn.hypotheses.built_in import as_family
 
 __all__ = ["check_environment", "check_family", "check_loss", "check_policy"]
 
@@ -148,21 +148,21 @@ def check_family(family: Any) -> None:
     """
     name, members, keys = type(family).__name__, as_family(family), _keys()
     count = min(_FAMILY_POINTS, 10**7 // members.dim)
-    columns = members._points(jax.random.key(1), count, jax.dtypes.canonicalize_dtype(float))
+    columns = members.points(jax.random.key(1), count, jax.dtypes.canonicalize_dtype(float))
 
     def labels(key: jax.Array) -> jax.Array:
-        return members._labels(members.sample(key), columns[:, :64])
+        return members.labels(members.sample(key), columns[:, :64])
 
     message = f"{name} acts differently under jit and vmap; draw random numbers only from the key"
     _require_same([labels(key) for key in keys[:3]], jax.jit(jax.vmap(labels))(keys[:3]), message)
     _require_lowering(jax.vmap(labels), keys, name)
 
     def apart(h: Any, g: Any) -> jax.Array:
-        return (members._labels(h, columns) != members._labels(g, columns)).mean()
+        return (members.labels(h, columns) != members.labels(g, columns)).mean()
 
     left, right = (jax.vmap(members.sample)(half) for half in keys.reshape(2, -1))
     if hasattr(family, "distance"):
-        seen, stated = (np.asarray(jax.vmap(f)(left, right)) for f in (apart, members._distance))
+        seen, stated = (np.asarray(jax.vmap(f)(left, right)) for f in (apart, members.distance))
         error = _STANDARD_ERRORS * (np.sqrt(seen * (1 - seen) / count) + 2 / count)
         if (is_wrong := ~(abs(seen - stated) <= error)).any():
             raise AssertionError(

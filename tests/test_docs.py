@@ -1,9 +1,10 @@
-"""The manual's examples. A tutorial's shell blocks run too, and must print its text blocks."""
+"""The manual's examples run, and print the text blocks that follow them."""
 
 import os
 import re
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import jax
@@ -30,16 +31,23 @@ def named(page):
     return str(page.relative_to(ROOT))
 
 
-EXAMPLES = {page: [c for c in blocks(page, "python") if not file_name(c)] for page in PAGES}
+def examples(page):
+    """Each block to run, with the text block that follows it, if there is one."""
+    pattern = r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?"
+    found = re.findall(pattern, PAGES[page], re.DOTALL | re.MULTILINE)
+    return [(code, shown) for code, shown in found if not file_name(code)]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=named)
-def test_a_pages_examples_run_and_their_assertions_hold(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=named)
+def test_a_pages_examples_print_what_it_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(EXAMPLES[page])
-    assert "assert " in code
-    with jax.numpy_rank_promotion("allow"):
-        exec(compile(code, page, "exec"), {"__name__": "example"})
+    assert any(shown or "assert " in code for code, shown in examples(page))
+    names = {"__name__": "example"}
+    for code, shown in examples(page):
+        with jax.numpy_rank_promotion("allow"):
+            exec(compile(code, page, "exec"), names)
+        printed = capsys.readouterr().out
+        assert not shown or agrees(shown, printed), printed
 
 
 @pytest.mark.parametrize(
@@ -57,15 +65,41 @@ def test_a_tutorials_commands_print_what_it_shows(page, tmp_path):
         encoding="utf-8",
     )
     assert done.returncode == 0, done.stderr
-    printed = [outline(line) for line in done.stdout.splitlines()]
-    (shown,) = blocks(page, "text")
-    for words, numbers in map(outline, shown.splitlines()):
-        # Another processor or version of JAX changes the last bits, and so some seeds.
-        assert (words, pytest.approx(numbers, rel=0.3, abs=1e-6)) in printed, done.stdout
+    outputs = [shown for _, shown in examples(page)]
+    lines = [line for text in blocks(page, "text") if text not in outputs for line in text.splitlines()]
+    assert lines
+    for line in lines:
+        assert any(agrees(line, printed) for printed in done.stdout.splitlines()), done.stdout
 
 
-def outline(line):
-    return NUMBER.sub("0", line).split(), [float(number) for number in NUMBER.findall(line)]
+def agrees(shown, printed):
+    """Whether the words are the same, and each number is as close as `allowance` says."""
+    if NUMBER.sub("0", shown).split() != NUMBER.sub("0", printed).split():
+        return False
+    pairs = zip(NUMBER.finditer(shown), NUMBER.findall(printed), strict=True)
+    return all(abs(Decimal(a[0]) - Decimal(b)) <= allowance(a) for a, b in pairs)
+
+
+def allowance(number):
+    """Another processor or version of JAX changes the last bits, and so a few seeds.
+
+    That may move a mean by its own interval, and the interval by a tenth. Any other number with a
+    fraction may only round the other way.
+    """
+    before, after = number.string[: number.start()], number.string[number.end() :]
+    last_digit = Decimal(10) ** Decimal(number[0]).as_tuple().exponent
+    if interval := re.match(rf" +± +({NUMBER.pattern})", after):
+        return Decimal(interval[1])
+    if before.rstrip().endswith("±"):
+        return max(last_digit, Decimal(number[0]) / 10)
+    return 0 if number[0].isdigit() else last_digit
+
+
+def test_the_comparison_can_fail():
+    assert agrees("a 0.25 41 ± 2.0", "a  0.26 42.5 ± 2.2")
+    for printed in "b 0.25 41 ± 2.0", "a 0.27 41 ± 2.0", "a 0.25 44 ± 2.0", "a 0.25 41 ± 2.3":
+        assert not agrees("a 0.25 41 ± 2.0", printed)
+    assert not agrees("3 labels", "4 labels") and not agrees("-0.5", "0.5")
 
 
 def test_links_lead_somewhere():

@@ -40,7 +40,7 @@ class Points(NamedTuple):
 
     @property
     def has_exact_distances(self) -> bool:
-        return self.sampler is None and self.family._has_distance
+        return self.sampler is None and self.family.has_distance
 
     @property
     def width(self) -> int:
@@ -50,7 +50,7 @@ class Points(NamedTuple):
     def draw(self, key: jax.Array, count: int) -> jax.Array:
         """Shape [dim, count]."""
         if self.sampler is None:
-            return self.family._points(key, count, self.zero.dtype)
+            return self.family.points(key, count, self.zero.dtype)
         one = jax.vmap(lambda key: jnp.asarray(self.sampler(key), self.zero.dtype), out_axes=1)
         return one(jax.random.split(key, count))
 
@@ -92,13 +92,13 @@ class Ruler(NamedTuple):
         family, dtype = self.points.family, self.points.zero.dtype
         if self.points.has_exact_distances:
             batch = min(_DISTANCES_AT_ONCE, stack_size(stack))
-            exact = jax.lax.map(lambda g: family._distance(h, g), stack, batch_size=batch)
+            exact = jax.lax.map(lambda g: family.distance(h, g), stack, batch_size=batch)
             return exact.astype(dtype)
 
         def add(counts: jax.Array, columns: jax.Array, is_counted: jax.Array) -> jax.Array:
-            labels = family._labels(h, columns)
+            labels = family.labels(h, columns)
             return counts + jax.lax.map(
-                lambda g: ((family._labels(g, columns) != labels) & is_counted).sum(dtype="i4"),
+                lambda g: ((family.labels(g, columns) != labels) & is_counted).sum(dtype="i4"),
                 stack,
             )
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from jaxlearn import active, hypotheses
 from jaxlearn.core.names import refuse_unused, unknown_name
 from jaxlearn.experiments.experiment import Experiment
-from jaxlearn.hypotheses.family import Family
+from jaxlearn.hypotheses.built_in import BuiltInFamily
 from jaxlearn.report import Summary, figures
 from jaxlearn.report.bounds import DOTTED
 from jaxlearn.report.legends import add_legend
@@ -60,7 +60,7 @@ def trial(
     }
 
 
-def _family(name: str, dim: int | None, count: int | None, size: int | None) -> Family:
+def _family(name: str, dim: int | None, count: int | None, size: int | None) -> BuiltInFamily:
     reason = f"with family={name}"
     if name not in get_args(_Name):
         raise unknown_name("family", name, get_args(_Name))

@@ -11,11 +11,11 @@ import numpy as np
 
 from jaxlearn.core.checks import as_array, require_finite
 from jaxlearn.core.names import refuse_unused
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import Family
 from jaxlearn.hypotheses.finite import FiniteClass, distinct_rows
 from jaxlearn.hypotheses.intervals import Intervals
 from jaxlearn.hypotheses.new_points import Extension, StumpPool, as_points
-from jaxlearn.hypotheses.own import as_family
 from jaxlearn.hypotheses.thresholds import Thresholds
 
 
@@ -267,7 +267,7 @@ def as_space(cls: Any, points: Any) -> Space:
 
 def needs_sampling(cls: Any) -> bool:
     """Whether ``cls`` is a family whose labellings cannot be listed."""
-    return hasattr(cls, "sample") and type(as_family(cls))._labellings is Family._labellings
+    return hasattr(cls, "sample") and type(as_family(cls)).labellings is Family.labellings
 
 
 def given_points(points: Any) -> Any:

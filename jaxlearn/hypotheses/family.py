@@ -1,4 +1,4 @@
-"""What every parametric family provides."""
+"""The interface between kernels and a parametric family."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxlearn.core.checks import Flag, as_floats, nan_unless, require_finite, require_shape
+from jaxlearn.core.checks import Flag
 from jaxlearn.core.sampling import threefry, to_uniform
 
 
@@ -44,60 +44,49 @@ class Site(NamedTuple):
 
 
 class Family(ABC):
-    """Classifiers with labels 0 and 1. A hypothesis is a pytree of arrays.
+    """What kernels know of a family of classifiers with labels 0 and 1. It checks no argument.
 
-    Unless a family says otherwise, its points are uniform on [0, 1]^dim. It defines the underscored
-    members, which check nothing and are what kernels call.
+    `as_family` makes one from a public family or from a user's. A hypothesis is a pytree of arrays.
+    Unless a family says otherwise, its points are uniform on [0, 1]^dim.
     """
 
     dim: int
-    _has_distance = True
+    has_distance = True
 
     @abstractmethod
     def sample(self, key: jax.Array, dtype: DTypeLike = float) -> Any:
         """One random hypothesis. ``jax.vmap`` this for a stack of them."""
 
-    def predict(self, h: Any, x: ArrayLike) -> jax.Array:
-        """The label that one hypothesis gives one point [dim]; −1 if a traced input is invalid."""
-        point = as_floats("x", x, "dim")
-        require_shape("x", point, (self.dim,), "the family's dimension")
-        h, ok = self._checked("h", h)
-        label = self._is_positive(h, jnp.asarray(point)).astype(jnp.int32)
-        return nan_unless(ok & require_finite("x", point), label)
-
-    def distance(self, h: Any, g: Any) -> jax.Array:
-        """The exact mass of the family's points on which ``h`` and ``g`` differ."""
-        (h, h_ok), (g, g_ok) = self._checked("h", h), self._checked("g", g)
-        return nan_unless(h_ok & g_ok, self._distance(h, g))
-
     @abstractmethod
-    def _checked(self, name: str, h: Any, *axes: str) -> tuple[Any, Flag]:
+    def checked(self, name: str, h: Any, *axes: str) -> tuple[Any, Flag]:
         """Hypotheses stacked along ``axes`` as arrays, and whether they are valid."""
 
     @abstractmethod
-    def _is_positive(self, h: Any, x: jax.Array) -> jax.Array: ...
+    def is_positive(self, h: Any, x: jax.Array) -> jax.Array:
+        """The label of one point [dim]."""
 
-    def _labels(self, h: Any, columns: jax.Array) -> jax.Array:
-        """`_is_positive` of points [dim, P]."""
-        return jax.vmap(self._is_positive, in_axes=(None, 1))(h, columns)
+    def labels(self, h: Any, columns: jax.Array) -> jax.Array:
+        """`is_positive` of points [dim, P]."""
+        return jax.vmap(self.is_positive, in_axes=(None, 1))(h, columns)
 
     @property
-    def _cut_count(self) -> int:
+    def cut_count(self) -> int:
         """If a label depends only on comparisons ``x[feature] > threshold``, their number."""
         return 0
 
-    def _cuts(self, h: Any) -> tuple[jax.Array, jax.Array]:
+    def cuts(self, h: Any) -> tuple[jax.Array, jax.Array]:
         """The features and thresholds of those comparisons."""
         return h.feature, h.threshold
 
-    def _label_bits(self, h: Any, exceeds: jax.Array) -> jax.Array:
+    def label_bits(self, h: Any, exceeds: jax.Array) -> jax.Array:
         """A uint32 with a bit for each of 32 points' labels, from one for each comparison."""
         raise TypeError(f"{type(self).__name__} is not made of comparisons")
 
     @abstractmethod
-    def _distance(self, h: Any, g: Any) -> jax.Array: ...
+    def distance(self, h: Any, g: Any) -> jax.Array:
+        """The mass of its points on which two hypotheses differ, if it `has_distance`."""
 
-    def _points(self, key: jax.Array, count: int, dtype: DTypeLike) -> jax.Array:
+    def points(self, key: jax.Array, count: int, dtype: DTypeLike) -> jax.Array:
         """Shape [dim, count]."""
         stream = jax.random.bits(key, (2,), jnp.uint32)
         counters = jnp.arange(self.dim * count, dtype=jnp.uint32).reshape(self.dim, count)
@@ -105,11 +94,11 @@ class Family(ABC):
 
     @property
     @abstractmethod
-    def _moves(self) -> int:
-        """In how many ways `_neighbour` can change a hypothesis at a site."""
+    def moves(self) -> int:
+        """In how many ways `neighbour` can change a hypothesis at a site."""
 
     @abstractmethod
-    def _neighbour(self, h: Any, move: jax.Array, scale: jax.Array, site: Site) -> Any:
+    def neighbour(self, h: Any, move: jax.Array, scale: jax.Array, site: Site) -> Any:
         """A member that differs from ``h`` on a region that grows with ``scale``, up to 1.
 
         ``move`` is any natural number. If a member near ``h`` changes the anchor's label, some
@@ -117,51 +106,51 @@ class Family(ABC):
         """
 
     @property
-    def _prunings(self) -> int:
-        """In how many ways `_pruned` can simplify a hypothesis."""
+    def prunings(self) -> int:
+        """In how many ways `pruned` can simplify a hypothesis."""
         return 0
 
-    def _pruned(self, h: Any, move: jax.Array, site: Site) -> Any:
-        """``h`` without one of its parts, which is then free for a `_neighbour` to use."""
+    def pruned(self, h: Any, move: jax.Array, site: Site) -> Any:
+        """``h`` without one of its parts, which is then free for a `neighbour` to use."""
         return h
 
     @property
-    def _has_rewritings(self) -> bool:
-        """Whether `_rewritten` can give a function other neighbours."""
+    def has_rewritings(self) -> bool:
+        """Whether `rewritten` can give a function other neighbours."""
         return False
 
-    def _rewritten(self, h: Any, key: jax.Array, site: Site) -> Any:
+    def rewritten(self, h: Any, key: jax.Array, site: Site) -> Any:
         """A random member that gives the same labels as ``h``."""
         return h
 
-    def _proposal(self, h: Any, key: jax.Array, scale: jax.Array) -> Any:
+    def proposal(self, h: Any, key: jax.Array, scale: jax.Array) -> Any:
         """A random step from ``h``, in a walk that in the long run is spread over the family.
 
         Under that spread it is as likely as its reverse. ``scale``, up to 1, may limit its length.
         """
         return self.sample(key, scale.dtype)
 
-    def _placed(self, points: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    def placed(self, points: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """``points`` [n, dim] in coordinates in which the members of `sample` divide the pool."""
         return points
 
-    def _proved_rho(
+    def proved_rho(
         self, epsilon: jax.Array, tau: jax.Array, ball: Ball | None, has_own_points: bool
     ) -> ArrayLike:
         """A ρ for which it is (ρ, ε, τ)-splittable, by a proof in docs/splitting-proofs.md."""
         return 0.0
 
-    def _exact_star(
+    def exact_star(
         self, length: jax.Array, tau: jax.Array, most_edges: int
     ) -> tuple[Star, jax.Array] | None:
         """A hard star of one size, and at c the exact mass that removes over c of its edges."""
         return None
 
-    def _star(self, length: jax.Array, most_edges: int, near: Any) -> Star | None:
+    def star(self, length: jax.Array, most_edges: int, near: Any) -> Star | None:
         """A hard star with edges of about ``length``, if one is known. ``near`` may be None."""
         return None
 
-    def _labellings(self, points: np.ndarray) -> tuple[int, Iterator[np.ndarray]]:
+    def labellings(self, points: np.ndarray) -> tuple[int, Iterator[np.ndarray]]:
         """A count, and that many rows that hold every way of labelling ``points`` [X, dim]."""
         raise ValueError(
             "this family's labellings cannot be listed; pass hypotheses, such as "

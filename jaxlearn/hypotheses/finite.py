@@ -16,8 +16,8 @@ from jaxlearn.core.checks import (
     require_shape,
 )
 from jaxlearn.core.sizes import as_size
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import stack_size
-from jaxlearn.hypotheses.own import as_family
 
 MOST_CLASSES = 1000
 MOST_ENTRIES = 50_000_000
@@ -84,14 +84,14 @@ class FiniteClass:
         require_shape("points", points, (len(points), family.dim), "the family's dimension")
         require_finite("points", points)
         if hypotheses is None:
-            count, rows = family._labellings(points)
+            count, rows = family.labellings(points)
             _require_room(count, len(points))
             table = np.fromiter(rows, np.dtype((bool, len(points))), count)
             return cls(table[distinct_rows(table)], classes)
         with jax.ensure_compile_time_eval(), jax.enable_x64():  # float32 would merge near points
-            stack, _ = family._checked("hypotheses", hypotheses, "hypotheses")
+            stack, _ = family.checked("hypotheses", hypotheses, "hypotheses")
             _require_room(stack_size(stack), len(points))
-            label = jax.vmap(jax.vmap(family._is_positive, (None, 0)), (0, None))
+            label = jax.vmap(jax.vmap(family.is_positive, (None, 0)), (0, None))
             return cls(jax.jit(label)(stack, jnp.asarray(points)), classes)
 
 

@@ -21,6 +21,7 @@ from jaxlearn.core.checks import (
     require_shape,
 )
 from jaxlearn.core.sizes import as_size
+from jaxlearn.hypotheses.built_in import BuiltInFamily, as_family
 from jaxlearn.hypotheses.family import Ball, Family, Site, Star, either
 
 _MOST_INTERVALS = 10_000
@@ -29,7 +30,7 @@ _MOST_UNROLLED = 8
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
-class Intervals(Family):
+class Intervals(BuiltInFamily):
     """A hypothesis is an array [count, 2] of rows (a, b). It labels x as 1 where some a < x ≤ b.
 
     A row with a = b is empty, so the family holds the unions of *at most* ``count`` intervals.
@@ -46,23 +47,35 @@ class Intervals(Family):
 
     def sample(self, key: jax.Array, dtype: DTypeLike = float) -> jax.Array:
         """Disjoint intervals, whose ends are sorted uniform numbers."""
+        return as_family(self).sample(key, dtype)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class IntervalFamily(Family):
+    """What kernels know of `Intervals`."""
+
+    count: int
+    dim: ClassVar[int] = 1  # type: ignore[misc]
+
+    def sample(self, key: jax.Array, dtype: DTypeLike = float) -> jax.Array:
         return jax.random.uniform(key, (2 * self.count,), dtype).sort().reshape(self.count, 2)
 
-    def _checked(self, name: str, h: Any, *axes: str) -> tuple[jax.Array, Flag]:
+    def checked(self, name: str, h: Any, *axes: str) -> tuple[jax.Array, Flag]:
         ends = inspectable(as_floats(name, h, *axes, "count", "2"))
         require_shape(name, ends, (*ends.shape[:-2], self.count, 2), "two ends for each interval")
         ok = require_finite(name, ends)
         ok &= require_nonnegative(f"the width of {name}", ends[..., 1] - ends[..., 0])
         return jnp.asarray(ends), ok
 
-    def _is_positive(self, h: jax.Array, x: jax.Array) -> jax.Array:
+    def is_positive(self, h: jax.Array, x: jax.Array) -> jax.Array:
         if self.count > _MOST_UNROLLED:
             return ((h[:, 0] < x[0]) & (x[0] <= h[:, 1])).any()
         # With no reduction in it, this fuses into the caller's loop over points.
         inside = ((h[i, 0] < x[0]) & (x[0] <= h[i, 1]) for i in range(self.count))
         return functools.reduce(jnp.logical_or, inside)
 
-    def _distance(self, h: jax.Array, g: jax.Array) -> jax.Array:
+    def distance(self, h: jax.Array, g: jax.Array) -> jax.Array:
         cuts = jnp.concatenate([h, g]).ravel().clip(0, 1).sort()
 
         def covers(union: jax.Array) -> jax.Array:
@@ -75,14 +88,14 @@ class Intervals(Family):
         return jnp.diff(cuts).sum(where=covers(h) != covers(g))
 
     @property
-    def _moves(self) -> int:
+    def moves(self) -> int:
         return 4 * self.count
 
-    def _neighbour(self, h: jax.Array, move: jax.Array, scale: jax.Array, site: Site) -> jax.Array:
+    def neighbour(self, h: jax.Array, move: jax.Array, scale: jax.Array, site: Site) -> jax.Array:
         """Move an end. An empty interval goes to the anchor, or makes a hole there."""
         row, end, rises = move // 4 % self.count, move // 2 % 2, move % 2 == 1
         is_empty = h[:, 0] == h[:, 1]  # such an interval has far more to try, so half of the moves
-        row = jnp.where(is_empty.any() & (move // self._moves % 2 == 1), is_empty.argmax(), row)
+        row = jnp.where(is_empty.any() & (move // self.moves % 2 == 1), is_empty.argmax(), row)
         moved = h.at[row, end].set(site.shifted(h[row, end], 0, rises, scale))
         moved = moved.at[row, end].set(moved[row].sort()[end])
         x, before = site.anchor[0], site.shifted(site.anchor[0], 0, jnp.bool_(False), scale)
@@ -93,10 +106,10 @@ class Intervals(Family):
         return either(is_empty[row], opened, moved)
 
     @property
-    def _prunings(self) -> int:
+    def prunings(self) -> int:
         return 2 * self.count
 
-    def _pruned(self, h: jax.Array, move: jax.Array, site: Site) -> jax.Array:
+    def pruned(self, h: jax.Array, move: jax.Array, site: Site) -> jax.Array:
         """Empty an interval, and for an odd move let the next one take its place and the gap."""
         row, starts = move // 2, jnp.where(h[:, 0] < h[:, 1], h[:, 0], jnp.inf)
         later = jnp.where(starts > starts[row], starts, jnp.inf)
@@ -105,7 +118,7 @@ class Intervals(Family):
             either((move % 2 == 1) & (later.min() < jnp.inf), joined, h).at[row, 1].set(h[row, 0])
         )
 
-    def _proved_rho(
+    def proved_rho(
         self, epsilon: jax.Array, tau: jax.Array, ball: Ball | None, has_own_points: bool
     ) -> ArrayLike:
         """In a ball where each end has a stretch to itself, and so acts as a threshold."""
@@ -115,7 +128,7 @@ class Intervals(Family):
         is_apart = (pieces >= 2 * ball.radius).all()
         return jnp.where(is_apart & (tau <= epsilon), 1 / (4 * self.count), 0)
 
-    def _exact_star(
+    def exact_star(
         self, length: jax.Array, tau: jax.Array, most_edges: int
     ) -> tuple[Star, jax.Array]:
         """From an interval of mass just under τ to disjoint strips that fill the rest.
@@ -138,7 +151,7 @@ class Intervals(Family):
         strips = jax.vmap(alone)(cuts[:-1], cuts[1:])
         return Star(alone(0 * centre, centre), strips, size.astype(jnp.int32)[None]), tail
 
-    def _star(self, length: jax.Array, most_edges: int, near: Any) -> Star:
+    def star(self, length: jax.Array, most_edges: int, near: Any) -> Star:
         """The empty set, and disjoint single intervals. One more may overlap the last."""
         cuts = jnp.arange(most_edges + 1, dtype=length.dtype) * length
         empty = jnp.zeros((self.count, 2), length.dtype)
@@ -149,7 +162,7 @@ class Intervals(Family):
             empty, leaves, jnp.stack([0 * fitting, fitting, fitting + 1]).clip(1, most_edges)
         )
 
-    def _labellings(self, points: np.ndarray) -> tuple[int, Iterator[np.ndarray]]:
+    def labellings(self, points: np.ndarray) -> tuple[int, Iterator[np.ndarray]]:
         values, ranks = np.unique(points[:, 0], return_inverse=True)
         gaps = len(values) + 1
         # Any 64 sizes already give more rows than a table may have, so the rest need no count.
@@ -159,3 +172,6 @@ class Intervals(Family):
             for count in end_counts
             for ends in itertools.combinations(range(gaps), count)
         )
+
+
+as_family.register(Intervals, lambda family: IntervalFamily(family.count))

@@ -17,26 +17,19 @@ _MOST_DIMENSIONS = 100_000
 _TRIED = 32
 
 
-def as_family(family: Any) -> Family:
-    """One of the library's, or any object with ``dim``, ``sample(key)`` and ``predict(h, x)``."""
-    if isinstance(family, Family):
-        return family
-    missing = [name for name in ("dim", "sample", "predict") if not hasattr(family, name)]
-    if missing or isinstance(family, type):
-        raise TypeError(
-            "family must be one such as Stumps(dim=8), or an object with dim, sample(key) and "
-            f"predict(h, x); got {family!r}"
-        )
-    return Own(family)
-
-
 @jax.tree_util.register_static
 class Own(Family):
     """It is static under ``jit``. Only a family that cannot change shares a compiled program."""
 
     def __init__(self, family: Any) -> None:
+        missing = [name for name in ("dim", "sample", "predict") if not hasattr(family, name)]
+        if missing or isinstance(family, type):
+            raise TypeError(
+                "family must be one such as Stumps(dim=8), or an object with dim, sample(key) and "
+                f"predict(h, x); got {family!r}"
+            )
         self.family, self.dim = family, as_size("family.dim", family.dim, most=_MOST_DIMENSIONS)
-        self._has_distance = hasattr(family, "distance")
+        self.has_distance = hasattr(family, "distance")
         self._identity = (type(family), family) if _is_value(family) else object()
         self._shapes = jax.eval_shape(lambda key: family.sample(key), jax.random.key(0))
         self._require_labels()
@@ -50,7 +43,7 @@ class Own(Family):
     def sample(self, key: jax.Array, dtype: DTypeLike = float) -> Any:
         return in_dtype(jax.tree.map(jnp.asarray, self.family.sample(key)), dtype)
 
-    def _checked(self, name: str, h: Any, *axes: str) -> tuple[Any, Flag]:
+    def checked(self, name: str, h: Any, *axes: str) -> tuple[Any, Flag]:
         structure: Any = jax.tree.structure(self._shapes)
         shapes = jax.tree.leaves(self._shapes)
         try:
@@ -66,21 +59,21 @@ class Own(Family):
         typed = [jnp.asarray(part, like.dtype) for part, like in zip(parts, shapes, strict=True)]
         return structure.unflatten(typed), ok
 
-    def _is_positive(self, h: Any, x: jax.Array) -> jax.Array:
+    def is_positive(self, h: Any, x: jax.Array) -> jax.Array:
         return self.family.predict(h, x) > 0
 
-    def _distance(self, h: Any, g: Any) -> jax.Array:
+    def distance(self, h: Any, g: Any) -> jax.Array:
         return self.family.distance(h, g)
 
     @property
-    def _moves(self) -> int:
+    def moves(self) -> int:
         return int(hasattr(self.family, "neighbour"))
 
-    def _neighbour(self, h: Any, move: jax.Array, scale: jax.Array, site: Site) -> Any:
-        return self._proposal(h, jax.random.key(move, impl="threefry2x32"), scale)
+    def neighbour(self, h: Any, move: jax.Array, scale: jax.Array, site: Site) -> Any:
+        return self.proposal(h, jax.random.key(move, impl="threefry2x32"), scale)
 
-    def _proposal(self, h: Any, key: jax.Array, scale: jax.Array) -> Any:
-        other = self.family.neighbour(key, h, scale) if self._moves else self.family.sample(key)
+    def proposal(self, h: Any, key: jax.Array, scale: jax.Array) -> Any:
+        other = self.family.neighbour(key, h, scale) if self.moves else self.family.sample(key)
         return jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), other, h)
 
     def _require_labels(self) -> None:

@@ -14,11 +14,11 @@ import numpy as np
 from jaxlearn.core.checks import as_floats, require_finite
 from jaxlearn.core.sizes import as_size
 from jaxlearn.fusion import fuse
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.consistent import Listed, given_points, majority_member
 from jaxlearn.hypotheses.family import Family, either
 from jaxlearn.hypotheses.finite import MOST_ENTRIES
 from jaxlearn.hypotheses.new_points import as_points
-from jaxlearn.hypotheses.own import as_family
 
 MEMBERS = 256
 _STEPS = 512  # of each walk
@@ -82,7 +82,7 @@ class Sampled(Listed):
 
     def _placed(self, name: str, points: np.ndarray) -> np.ndarray:
         """In float32, which fills a vector with twice as many walks."""
-        placed = self._family._placed(points, self._given)
+        placed = self._family.placed(points, self._given)
         require_finite(f"{name}, in float32,", single := as_floats(name, placed, "...", dtype="f4"))
         return np.asarray(single)
 
@@ -139,7 +139,7 @@ def _first_members(family: Family, key: jax.Array) -> Any:
 
 @jax.jit
 def _table(family: Family, members: Any, columns: jax.Array) -> jax.Array:
-    return jax.lax.map(lambda h: family._labels(h, columns), members)
+    return jax.lax.map(lambda h: family.labels(h, columns), members)
 
 
 @jax.jit
@@ -154,12 +154,12 @@ def _walk(family: Family, problem: tuple, key: jax.Array, h: Any) -> tuple[Any, 
     columns, labels, is_counted, cost = problem
 
     def mistakes(h: Any) -> jax.Array:
-        return ((family._labels(h, columns) != labels) & is_counted).sum(dtype=jnp.int32)
+        return ((family.labels(h, columns) != labels) & is_counted).sum(dtype=jnp.int32)
 
     def step(turn: jax.Array, state: tuple[Any, jax.Array]) -> tuple[Any, jax.Array]:
         move_key, lots_key = jax.random.split(jax.random.fold_in(key, turn))
         depth, chance = jax.random.uniform(lots_key, (2,), cost.dtype)
-        proposal = family._proposal(state[0], move_key, jnp.exp2(-_OCTAVES * depth))
+        proposal = family.proposal(state[0], move_key, jnp.exp2(-_OCTAVES * depth))
         more = (found := mistakes(proposal)) - state[1]
         is_taken = (more <= 0) | (chance < jnp.exp(-cost * more.astype(cost.dtype)))
         return either(is_taken, (proposal, found), state)

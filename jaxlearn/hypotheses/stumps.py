@@ -18,6 +18,7 @@ from jaxlearn.core.checks import (
     require_shape,
 )
 from jaxlearn.core.sizes import as_size
+from jaxlearn.hypotheses.built_in import BuiltInFamily, as_family
 from jaxlearn.hypotheses.family import Ball, Family, Site, Star, as_word, either
 
 _MOST_DIMENSIONS = 100_000
@@ -34,7 +35,7 @@ class Stump(NamedTuple):
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
-class Stumps(Family):
+class Stumps(BuiltInFamily):
     """Thresholds of either sign on one of ``dim`` features. A hypothesis is a `Stump`.
 
     >>> int(Stumps(dim=2).predict(Stump(feature=1, threshold=0.5, above=False), [0.9, 0.2]))
@@ -48,12 +49,23 @@ class Stumps(Family):
 
     def sample(self, key: jax.Array, dtype: DTypeLike = float) -> Stump:
         """A uniform feature, threshold and sign."""
+        return as_family(self).sample(key, dtype)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class StumpFamily(Family):
+    """What kernels know of `Stumps`."""
+
+    dim: int
+
+    def sample(self, key: jax.Array, dtype: DTypeLike = float) -> Stump:
         feature_key, threshold_key = jax.random.split(key)
         signed_feature = jax.random.randint(feature_key, (), 0, 2 * self.dim, jnp.int32)
         threshold = jax.random.uniform(threshold_key, dtype=dtype)
         return Stump(signed_feature // 2, threshold, signed_feature % 2 == 1)
 
-    def _checked(self, name: str, h: Any, *axes: str) -> tuple[Stump, Flag]:
+    def checked(self, name: str, h: Any, *axes: str) -> tuple[Stump, Flag]:
         if not isinstance(h, Stump):
             raise TypeError(
                 f"{name} must be one Stump(feature, threshold, above), with fields of shape "
@@ -72,53 +84,53 @@ class Stumps(Family):
         stump = Stump(feature.astype(np.int32), threshold, above.astype(bool))
         return jax.tree.map(jnp.asarray, stump), ok
 
-    def _is_positive(self, h: Stump, x: jax.Array) -> jax.Array:
+    def is_positive(self, h: Stump, x: jax.Array) -> jax.Array:
         value = jax.lax.dynamic_index_in_dim(
             x, h.feature, keepdims=False, allow_negative_indices=False
         )
         return (value > h.threshold) == h.above
 
     @property
-    def _cut_count(self) -> int:
+    def cut_count(self) -> int:
         return 1
 
-    def _label_bits(self, h: Stump, exceeds: jax.Array) -> jax.Array:
+    def label_bits(self, h: Stump, exceeds: jax.Array) -> jax.Array:
         return exceeds[0] ^ as_word(~h.above)
 
-    def _distance(self, h: Stump, g: Stump) -> jax.Array:
+    def distance(self, h: Stump, g: Stump) -> jax.Array:
         s, t = h.threshold.clip(0, 1), g.threshold.clip(0, 1)
         p, q = jnp.where(h.above, 1 - s, s), jnp.where(g.above, 1 - t, t)
         parallel = jnp.where(h.above == g.above, abs(s - t), jnp.minimum(p + q, 2 - p - q))
         return jnp.where(h.feature == g.feature, parallel, p * (1 - q) + q * (1 - p))
 
     @property
-    def _moves(self) -> int:
+    def moves(self) -> int:
         return 2 + 2 * self.dim
 
-    def _neighbour(self, h: Stump, move: jax.Array, scale: jax.Array, site: Site) -> Stump:
+    def neighbour(self, h: Stump, move: jax.Array, scale: jax.Array, site: Site) -> Stump:
         """Move the threshold, or give the anchor's label to all but a slab at one face."""
-        which, rises = move % self._moves // 2, move % 2 == 1
+        which, rises = move % self.moves // 2, move % 2 == 1
         moved = h._replace(threshold=site.shifted(h.threshold, h.feature, rises, scale))
         feature = (which - 1).clip(0)
         face = jnp.where(rises, site.low[feature], site.high[feature])
-        above = self._is_positive(h, site.anchor) == rises
+        above = self.is_positive(h, site.anchor) == rises
         slab = Stump(feature, site.shifted(face, feature, rises, scale), above)
         return either(which == 0, moved, slab)
 
     @property
-    def _prunings(self) -> int:
+    def prunings(self) -> int:
         return 2
 
-    def _pruned(self, h: Stump, move: jax.Array, site: Site) -> Stump:
+    def pruned(self, h: Stump, move: jax.Array, site: Site) -> Stump:
         return h._replace(threshold=jnp.where(move, site.low[h.feature], site.high[h.feature]))
 
-    def _proved_rho(
+    def proved_rho(
         self, epsilon: jax.Array, tau: jax.Array, ball: Ball | None, has_own_points: bool
     ) -> ArrayLike:
         """It holds under any distribution."""
         return jnp.where(tau <= epsilon, 1 / (2 * self.dim + 2), 0)
 
-    def _star(self, length: jax.Array, most_edges: int, near: Any) -> Star:
+    def star(self, length: jax.Array, most_edges: int, near: Any) -> Star:
         """The constant 0, and a thin slab at each face of the cube.
 
         Slabs on different features overlap, so a star on only some features can be the harder.
@@ -131,7 +143,7 @@ class Stumps(Family):
         sizes = np.unique([1, *even.clip(1, len(faces)), len(faces)]).astype(np.int32)
         return jax.tree.map(jnp.asarray, Star(centre, leaves, sizes))  # type: ignore[arg-type]
 
-    def _labellings(self, points: np.ndarray) -> tuple[int, Iterator[np.ndarray]]:
+    def labellings(self, points: np.ndarray) -> tuple[int, Iterator[np.ndarray]]:
         cuts = [np.unique(column) for column in points.T]
         return 2 * sum(map(len, cuts)), (
             (column > cut) == above
@@ -139,3 +151,6 @@ class Stumps(Family):
             for cut in values
             for above in (True, False)
         )
+
+
+as_family.register(Stumps, lambda family: StumpFamily(family.dim))

@@ -21,10 +21,11 @@ from jaxlearn.core.checks import (
 from jaxlearn.core.loops import varying_like
 from jaxlearn.core.sampling import entry
 from jaxlearn.core.sizes import as_size
+from jaxlearn.hypotheses.built_in import BuiltInFamily, as_family
 from jaxlearn.hypotheses.family import Ball, Family, Site, Star, as_word, either
-from jaxlearn.hypotheses.intervals import Intervals
+from jaxlearn.hypotheses.intervals import IntervalFamily
 from jaxlearn.hypotheses.regrowing import Boxes, regrow
-from jaxlearn.hypotheses.stumps import Stumps
+from jaxlearn.hypotheses.stumps import StumpFamily
 
 _MOST_SIZE = 4096
 _MOST_SIDES = 2**28  # a distance compares each leaf of one tree with each of the other
@@ -48,7 +49,7 @@ class Tree(NamedTuple):
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
-class Trees(Family):
+class Trees(BuiltInFamily):
     """Axis-parallel trees with at most ``size`` leaves. A hypothesis is a `Tree`.
 
     A threshold of 1 makes a split that no point takes.
@@ -67,6 +68,18 @@ class Trees(Family):
 
     def sample(self, key: jax.Array, dtype: DTypeLike = float) -> Tree:
         """Each split cuts a uniform leaf at a uniform place, into two of opposite labels."""
+        return as_family(self).sample(key, dtype)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class TreeFamily(Family):
+    """What kernels know of `Trees`."""
+
+    dim: int
+    size: int
+
+    def sample(self, key: jax.Array, dtype: DTypeLike = float) -> Tree:
         leaf_key, feature_key, share_key, label_key = jax.random.split(key, 4)
         splits = jnp.arange(self.size - 1, dtype=jnp.int32)
         leaf = jax.random.randint(leaf_key, splits.shape, 0, splits + 1, jnp.int32)
@@ -79,7 +92,7 @@ class Trees(Family):
         )
         return Tree(leaf, feature, low[splits + 1, feature], label)
 
-    def _checked(self, name: str, h: Any, *axes: str) -> tuple[Tree, Flag]:
+    def checked(self, name: str, h: Any, *axes: str) -> tuple[Tree, Flag]:
         if not isinstance(h, Tree):
             raise TypeError(
                 f"{name} must be one Tree(leaf, feature, threshold, label); got {type(h).__name__}"
@@ -101,7 +114,7 @@ class Trees(Family):
         types = np.int32, np.int32, h.threshold.dtype, bool
         return Tree(*(jnp.asarray(x.astype(t)) for x, t in zip(h, types, strict=True))), ok
 
-    def _is_positive(self, h: Tree, x: jax.Array) -> jax.Array:
+    def is_positive(self, h: Tree, x: jax.Array) -> jax.Array:
         return self._leaf_and_label(h, x)[1]
 
     def _leaf_and_label(self, h: Tree, x: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -117,10 +130,10 @@ class Trees(Family):
         return jax.lax.scan(descend, root, (new_places, *h[:3]), unroll=_MOST_UNROLLED)[0]
 
     @property
-    def _cut_count(self) -> int:
+    def cut_count(self) -> int:
         return self.size - 1
 
-    def _label_bits(self, h: Tree, exceeds: jax.Array) -> jax.Array:
+    def label_bits(self, h: Tree, exceeds: jax.Array) -> jax.Array:
         def descend(state: tuple, split: tuple) -> tuple[tuple, None]:
             (in_leaf, labels), (new, leaf, label, is_above) = state, split
             moved = (inside := entry(in_leaf, leaf)) & is_above
@@ -151,7 +164,7 @@ class Trees(Family):
         root = tuple(jnp.full((self.size, self.dim), end, h.threshold.dtype) for end in ends)
         return jax.lax.fori_loop(0, self.size - 1, split, varying_like(root, (h, site)))
 
-    def _distance(self, h: Tree, g: Tree) -> jax.Array:
+    def distance(self, h: Tree, g: Tree) -> jax.Array:
         (h_low, h_high), (g_low, g_high) = self._boxes(h), self._boxes(g)
         sides = jnp.minimum(h_high[:, None], g_high[None]) - jnp.maximum(
             h_low[:, None], g_low[None]
@@ -159,12 +172,12 @@ class Trees(Family):
         return sides.clip(0).prod(axis=2).sum(where=h.label[:, None] != g.label[None])
 
     @property
-    def _moves(self) -> int:
+    def moves(self) -> int:
         return 2 * (self.size - 1 + self.dim)
 
-    def _neighbour(self, h: Tree, move: jax.Array, scale: jax.Array, site: Site) -> Tree:
+    def neighbour(self, h: Tree, move: jax.Array, scale: jax.Array, site: Site) -> Tree:
         """Move a threshold, or with spare splits flip a slab of the anchor's leaf."""
-        which, rises = jnp.divmod(move % self._moves, 2)
+        which, rises = jnp.divmod(move % self.moves, 2)
         split, feature = which.clip(max=self.size - 2), (which - (self.size - 1)).clip(0)
         cut = site.shifted(h.threshold[split], h.feature[split], rises == 1, scale)
         moved = h._replace(threshold=h.threshold.at[split].set(cut))
@@ -184,10 +197,10 @@ class Trees(Family):
         return either(which <= last, moved, carved)
 
     @property
-    def _prunings(self) -> int:
+    def prunings(self) -> int:
         return 2 * (self.size - 1)
 
-    def _pruned(self, h: Tree, move: jax.Array, site: Site) -> Tree:
+    def pruned(self, h: Tree, move: jax.Array, site: Site) -> Tree:
         """Give one side of a split, if that is a leaf, to the other. The split becomes the last."""
         split, keeps_new = jnp.divmod(move, 2)
         splits, old, new = jnp.arange(self.size - 1, dtype=jnp.int32), h.leaf[split], split + 1
@@ -204,15 +217,15 @@ class Trees(Family):
         )
 
     @property
-    def _has_rewritings(self) -> bool:
+    def has_rewritings(self) -> bool:
         return 2 < self.size <= _MOST_REGROWN
 
-    def _rewritten(self, h: Tree, key: jax.Array, site: Site) -> Tree:
+    def rewritten(self, h: Tree, key: jax.Array, site: Site) -> Tree:
         """Its splits may come in another order, and it may have more of them to spare."""
         fields, fits = regrow(key, Boxes(*self._boxes(h, site), h.label), site)
         return either(fits, Tree(*fields), h)
 
-    def _proposal(self, h: Tree, key: jax.Array, scale: jax.Array) -> Tree:
+    def proposal(self, h: Tree, key: jax.Array, scale: jax.Array) -> Tree:
         """Move one threshold, draw one split afresh, or flip one label.
 
         In the long run each field is uniform, so that trees are smaller than those of `sample`.
@@ -229,7 +242,7 @@ class Trees(Family):
         small = either(kind < 0.4, h._replace(threshold=moved), h._replace(label=flipped))
         return either(kind < 0.5, small, drawn)
 
-    def _placed(self, points: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    def placed(self, points: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """Each column's ranks in the pool, which change nothing about a tree but its thresholds."""
         placed = np.empty_like(points)
         for feature, column in enumerate(pool.T):
@@ -238,40 +251,44 @@ class Trees(Family):
             placed[:, feature] = np.interp(points[:, feature], values, ranks)
         return placed
 
-    def _proved_rho(
+    def proved_rho(
         self, epsilon: jax.Array, tau: jax.Array, ball: Ball | None, has_own_points: bool
     ) -> ArrayLike:
         """Trees of two leaves are stumps."""
         is_stump = self.size == 2
-        return Stumps(self.dim)._proved_rho(epsilon, tau, None, has_own_points) if is_stump else 0.0
+        return (
+            StumpFamily(self.dim).proved_rho(epsilon, tau, None, has_own_points)
+            if is_stump
+            else 0.0
+        )
 
-    def _exact_star(
+    def exact_star(
         self, length: jax.Array, tau: jax.Array, most_edges: int
     ) -> tuple[Star, jax.Array] | None:
         """That of single intervals, along the first feature."""
         if self.size == 2:
             return None
-        (centre, leaves, sizes), tail = Intervals()._exact_star(length, tau, most_edges)
+        (centre, leaves, sizes), tail = IntervalFamily(1).exact_star(length, tau, most_edges)
 
         def strip(interval: jax.Array) -> Tree:
             return _with_strip(self._constant(False, length.dtype), 0, 0, *interval[0])
 
         return Star(strip(centre), jax.vmap(strip)(leaves), sizes), tail
 
-    def _star(self, length: jax.Array, most_edges: int, near: Tree | None) -> Star:
+    def star(self, length: jax.Array, most_edges: int, near: Tree | None) -> Star:
         """With two leaves, the stumps' slabs. With more, strips that fill a simple tree."""
         zero = self._constant(False, length.dtype)
-        label = False if near is None else self._distance(near, zero) > 0.5
+        label = False if near is None else self.distance(near, zero) > 0.5
         centre = self._constant(label, length.dtype)
         if self.size == 2:
-            _, slabs, sizes = Stumps(self.dim)._star(length, most_edges, None)
+            _, slabs, sizes = StumpFamily(self.dim).star(length, most_edges, None)
             labels = jnp.stack([~slabs.above, slabs.above], axis=1) ^ label
             fields = slabs.feature[:, None], slabs.threshold[:, None]
             return Star(centre, Tree(0 * fields[0], *fields, labels), sizes)
-        if near is not None and self._has_rewritings:
+        if near is not None and self.has_rewritings:
             cube = Site(*(jnp.full(self.dim, end, length.dtype) for end in (0, 1, 0)))
             keys = jax.random.split(jax.random.key(0, impl="threefry2x32"), _REGROWN_FOR_A_STAR)
-            trees = jax.vmap(self._rewritten, (None, 0, None))(near, keys, cube)
+            trees = jax.vmap(self.rewritten, (None, 0, None))(near, keys, cube)
             spares = jax.vmap(_spare_splits, (0, None))(trees, cube)
             smallest = jax.tree.map(lambda field: field[spares.argmax()], trees)
             centre = either(spares.max() > 1, smallest, centre)
@@ -319,3 +336,6 @@ def _with_strip(h: Tree, leaf: Any, feature: Any, low: Any, high: Any) -> Tree:
     last, label = len(h.leaf) - 1, h.label[leaf]
     h = _cut_again(h, max(last - 1, 0), leaf, feature, low, ~label)
     return _cut_again(h, last, last, feature, high, label)
+
+
+as_family.register(Trees, lambda family: TreeFamily(family.dim, family.size))

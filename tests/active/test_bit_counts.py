@@ -7,6 +7,7 @@ import pytest
 from jaxlearn import active, fusion
 from jaxlearn.active.splitting import bit_counts
 from jaxlearn.hypotheses import Stump, Stumps, Tree, Trees
+from jaxlearn.hypotheses.built_in import as_family
 
 VALUES = {
     "uniform": lambda rng, shape: rng.random(shape),
@@ -46,7 +47,7 @@ def labels(h, points):
     ids=["one feature", "two batches", "trees"],
 )
 def test_the_counts_are_exact_whatever_the_thresholds(family, edges, dtypes, x64):
-    assert bit_counts.pays(family, edges, 515)
+    assert bit_counts.pays(as_family(family), edges, 515)
     for seed, draw in enumerate(VALUES.values()):
         rng = np.random.default_rng(seed)
         left, right = (ends(family, edges, draw, rng, dtypes[0]) for _ in "lr")

@@ -9,6 +9,7 @@ import pytest
 
 from jaxlearn import Status, active
 from jaxlearn.hypotheses import FiniteClass, Halfspaces, Intervals, Stumps, Thresholds, Trees
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import Ball
 from jaxlearn.hypotheses.halfspaces import mean_capped_angle
 
@@ -17,7 +18,7 @@ UNION = np.array([[2, 6], [10, 14]]) / 16
 
 
 def proved(family, epsilon=0.1, tau=0.1, ball=None):
-    return float(family._proved_rho(jnp.float32(epsilon), jnp.float32(tau), ball, True))
+    return float(as_family(family).proved_rho(jnp.float32(epsilon), jnp.float32(tau), ball, True))
 
 
 def listed(name, rng):
@@ -97,7 +98,7 @@ def test_the_brackets_are_tight(family, lower, upper):
 def test_no_bound_is_claimed_outside_its_conditions():
     def in_a_ball(union, radius, has_own_points=True):
         ball, share = Ball(jnp.array(union), jnp.float32(radius)), jnp.float32(0.01)
-        return Intervals(2)._proved_rho(share, share, ball, has_own_points)
+        return as_family(Intervals(2)).proved_rho(share, share, ball, has_own_points)
 
     assert in_a_ball(UNION[::-1], 0.1) == 1 / 8
     assert in_a_ball(UNION, 0.13) == in_a_ball(UNION, 0.1, has_own_points=False) == 0

@@ -7,6 +7,7 @@ import pytest
 
 from jaxlearn import active
 from jaxlearn.hypotheses import Tree, Trees
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import Site
 
 KEY = jax.random.key(0)
@@ -18,8 +19,8 @@ STRIPES = Tree(LEAVES, np.array([0, 1, 1, 0, 0, 0, 0]), np.array([2, 2, 2, 1, 3,
 
 def rewritten(family, h, count=200):
     cube = Site(*(jnp.full(family.dim, end) for end in (0.0, 1.0, 0.0)))
-    rewrite = jax.jit(jax.vmap(family._rewritten, (None, 0, None)))
-    return rewrite(family._checked("h", h)[0], jax.random.split(KEY, count), cube)
+    rewrite = jax.jit(jax.vmap(as_family(family).rewritten, (None, 0, None)))
+    return rewrite(as_family(family).checked("h", h)[0], jax.random.split(KEY, count), cube)
 
 
 @pytest.mark.parametrize(("dim", "size"), [(1, 3), (2, 6), (4, 9)])

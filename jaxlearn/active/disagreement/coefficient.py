@@ -18,9 +18,10 @@ from jaxlearn.active.points import Points, least_scale
 from jaxlearn.active.table import Table, as_rows, as_share
 from jaxlearn.core.names import refuse_unused
 from jaxlearn.core.sizes import as_size
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import Family, Site, either, in_dtype
 from jaxlearn.hypotheses.finite import MOST_ENTRIES, FiniteClass, distinct_rows
-from jaxlearn.hypotheses.own import Own, as_family
+from jaxlearn.hypotheses.own import Own
 
 _MIN_RADIUS = 0.01
 _TRIALS = 2**21  # points × moves, by default
@@ -71,7 +72,7 @@ def disagreement_coefficient(
     family, dtype = as_family(cls), jax.dtypes.canonicalize_dtype(float)
     if target is None:
         raise TypeError("a family needs a target, such as family.sample(key)")
-    target = in_dtype(family._checked("target", target)[0], dtype)
+    target = in_dtype(family.checked("target", target)[0], dtype)
     radius = as_share("min_radius", _MIN_RADIUS if min_radius is None else min_radius)
     source, _ = Points.checked(family, sampler, dtype)
     count = _point_count(source, samples, radius)
@@ -107,7 +108,7 @@ def _supremum(reaches: np.ndarray, masses: np.ndarray, min_radius: float) -> flo
 
 def _point_count(source: Points, count: int | None, min_radius: float) -> int:
     family = source.family
-    moves = family._moves * (1 + family._prunings)
+    moves = family.moves * (1 + family.prunings)
     if moves > _MOST_MOVES:
         raise ValueError(
             f"{family} has {moves:,} moves to try at each point, and the limit is {_MOST_MOVES:,}; "
@@ -129,28 +130,28 @@ def _point_count(source: Points, count: int | None, min_radius: float) -> int:
 @partial(jax.jit, static_argnums=4)
 def _reaches(family: Family, h: Any, columns: jax.Array, box: Site, is_exact: bool) -> jax.Array:
     """Over each move, from ``h`` and from each pruning of it, at the least scale that flips."""
-    labels = family._labels(h, columns)
+    labels = family.labels(h, columns)
 
     def try_move(reaches: jax.Array, choice: jax.Array) -> tuple[jax.Array, None]:
-        pruning, move = jnp.divmod(choice, family._moves)
-        base = either(pruning == 0, h, family._pruned(h, (pruning - 1).clip(0), box))
+        pruning, move = jnp.divmod(choice, family.moves)
+        base = either(pruning == 0, h, family.pruned(h, (pruning - 1).clip(0), box))
 
         def reach(anchor: jax.Array) -> jax.Array:
             def at(scale: jax.Array) -> Any:
-                return family._neighbour(base, move, scale, box._replace(anchor=anchor))
+                return family.neighbour(base, move, scale, box._replace(anchor=anchor))
 
             def flips(scale: jax.Array) -> jax.Array:
-                return family._is_positive(at(scale), anchor) != family._is_positive(h, anchor)
+                return family.is_positive(at(scale), anchor) != family.is_positive(h, anchor)
 
             scale = least_scale(flips, jnp.ones((), anchor.dtype), _HALVINGS)
             if is_exact:
-                distance = family._distance(h, at(scale))
+                distance = family.distance(h, at(scale))
             else:
-                distance = (family._labels(at(scale), columns) != labels).mean(dtype=anchor.dtype)
+                distance = (family.labels(at(scale), columns) != labels).mean(dtype=anchor.dtype)
             return jnp.where(flips(scale), distance, jnp.inf)
 
         found = jax.lax.map(reach, columns.T, batch_size=_ANCHORS_AT_ONCE)
         return jnp.minimum(reaches, found), None
 
-    choices = jnp.arange(family._moves * (1 + family._prunings), dtype=jnp.int32)
+    choices = jnp.arange(family.moves * (1 + family.prunings), dtype=jnp.int32)
     return jax.lax.scan(try_move, jnp.full(len(labels), jnp.inf, columns.dtype), choices)[0]

@@ -10,9 +10,9 @@ from jaxlearn.active.points import Points
 from jaxlearn.active.table import TIE, Table, as_rows, as_share
 from jaxlearn.core.names import refuse_unused
 from jaxlearn.core.sizes import as_size
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import stack_size
 from jaxlearn.hypotheses.finite import MOST_ENTRIES, FiniteClass, distinct_rows
-from jaxlearn.hypotheses.own import as_family
 
 _MOST_COMPARISONS = 10**12
 _POINTS = 100_000
@@ -103,7 +103,7 @@ def _sample(family: Any, members: Any, sampler: Any, count: int | None, seed: in
     family = as_family(family)
     if members is None:
         raise TypeError("a family needs members, such as jax.vmap(family.sample)(keys)")
-    size = stack_size(family._checked("members", members, "members")[0])
+    size = stack_size(family.checked("members", members, "members")[0])
     most = MOST_ENTRIES // max(size, family.dim)
     count = as_size("samples", min(_POINTS, most) if count is None else count, most=most)
     points, _ = Points.checked(family, sampler, jax.dtypes.canonicalize_dtype(float))

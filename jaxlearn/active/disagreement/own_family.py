@@ -25,30 +25,30 @@ def reaches_found(
     point, so each point then improves its own hypothesis by a random search.
     """
     family, (start_key, search_key) = points.family, jax.random.split(key)
-    labels, dtype = family._labels(target, columns), columns.dtype
+    labels, dtype = family.labels(target, columns), columns.dtype
     moves = random_moves(start_key, (NEIGHBOURS,))
     scales = jnp.geomspace(min_radius / 2, 1, NEIGHBOURS, dtype=dtype)
 
     def distance(h: Any) -> jax.Array:
         if points.has_exact_distances:
-            return jnp.asarray(family._distance(target, h), dtype)
-        return (family._labels(h, columns) != labels).mean(dtype=dtype)
+            return jnp.asarray(family.distance(target, h), dtype)
+        return (family.labels(h, columns) != labels).mean(dtype=dtype)
 
     def try_neighbour(nearest: tuple[jax.Array, jax.Array], k: jax.Array) -> tuple[Any, None]:
         h = _neighbour(family, target, moves[k], scales[k])
-        is_nearer = (family._labels(h, columns) != labels) & (distance(h) < nearest[0])
+        is_nearer = (family.labels(h, columns) != labels) & (distance(h) < nearest[0])
         return either(is_nearer, (distance(h), k), nearest), None
 
     none = jnp.full(len(labels), jnp.inf, dtype), jnp.zeros(len(labels), jnp.int32)
     (reaches, starts), _ = jax.lax.scan(try_neighbour, none, jnp.arange(NEIGHBOURS, dtype="i4"))
-    if not family._moves:
+    if not family.moves:
         return reaches
 
     def improved(point: jax.Array) -> jax.Array:
         x, start = columns[:, point], starts[point]
         first = _neighbour(family, target, moves[start], scales[start])
         h = _searched(search_key, family, target, first, x, scales[start])
-        return jnp.where(family._is_positive(h, x) != labels[point], distance(h), jnp.inf)
+        return jnp.where(family.is_positive(h, x) != labels[point], distance(h), jnp.inf)
 
     chosen = reaches.argsort()[:_MOST_SEARCHED]
     batch = min(len(chosen), _POINTS_AT_ONCE)
@@ -59,20 +59,20 @@ def _searched(
     key: jax.Array, family: Family, target: Any, h: Any, x: jax.Array, scale: jax.Array
 ) -> Any:
     """``h`` after each random step that brings it nearer to the target and keeps x flipped."""
-    label, (moves_key, sizes_key) = family._is_positive(target, x), jax.random.split(key)
+    label, (moves_key, sizes_key) = family.is_positive(target, x), jax.random.split(key)
     # A neighbour may be normalised where the target is not.
     origin = _neighbour(family, target, jnp.int32(0), jnp.zeros_like(scale))
 
     def gap(h: Any) -> jax.Array:
         """It only guides the search, so it need not be the distance under these points."""
-        if family._has_distance:
-            return jnp.asarray(family._distance(target, h), x.dtype)
+        if family.has_distance:
+            return jnp.asarray(family.distance(target, h), x.dtype)
         pairs = zip(jax.tree.leaves(h), jax.tree.leaves(origin), strict=True)
         return jnp.array([((a.astype(x.dtype) - b) ** 2).sum() for a, b in pairs], x.dtype).sum()
 
     def step(best: tuple[Any, jax.Array], proposal: Any) -> tuple[Any, None]:
         h = _neighbour(family, best[0], *proposal)
-        is_better = (family._is_positive(h, x) != label) & (gap(h) < best[1])
+        is_better = (family.is_positive(h, x) != label) & (gap(h) < best[1])
         return either(is_better, (h, gap(h)), best), None
 
     sizes = scale * _SMALLEST_STEP ** jax.random.uniform(sizes_key, (_STEPS,), x.dtype)
@@ -81,4 +81,4 @@ def _searched(
 
 def _neighbour(family: Family, h: Any, move: jax.Array, scale: jax.Array) -> Any:
     no_site: Any = None  # A user's neighbours do not depend on a point.
-    return family._neighbour(h, move, scale, no_site)
+    return family.neighbour(h, move, scale, no_site)

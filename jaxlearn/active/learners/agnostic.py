@@ -17,15 +17,21 @@ class Agnostic(Learner):
     It visits the pool once, in random order. At each point, let m₀ be the fewest mistakes of any
     hypothesis so far, and m the fewest of one that labels the point otherwise. It asks for the
     label if m − m₀ ≤ c + √c (√m + √m₀), where c is the ``slack``. Otherwise it infers the best
-    hypothesis's label, and drops those that disagree. No label raises `Contradiction`.
+    hypothesis's label, and drops those that disagree. No label raises `Contradiction`. This is the
+    published test, with c/n for the paper's β² after n points.
 
     Args:
         cls: A `FiniteClass`, whose columns are the pool; or `Thresholds`, `Intervals` or `Stumps`,
-            whose labellings are listed.
+            whose labellings are listed in a table of at most 50,000,000 entries. That allows about
+            7,000 distinct points for thresholds, 900 for stumps on 30 features, and 460 for one
+            interval. For more, pass sampled members through `FiniteClass.from_family`.
         points: For a family, the pool.
         slack: More slack asks for more labels, and is less likely to drop the best hypothesis. The
             default was chosen by experiment, and has no guarantee. The paper's proof needs so much
-            that a pool of hundreds would be labelled nearly in full.
+            that a pool of hundreds would be labelled nearly in full. Below 0.38, one early mistake
+            can drop the best hypothesis. Raise it for heavy noise: for a threshold on 1,000 points
+            with 30% of the labels flipped, the default used 236 labels on average, and one run in
+            200 ended 0.165 above the best. A slack of 2 used 388, and all 200 found the best.
 
     >>> from jaxlearn.active import simulate
     >>> from jaxlearn.hypotheses import Thresholds

@@ -154,7 +154,7 @@ class Learner(ABC):
         supposing = self._copy()
         for index in batch:
             supposing.skip(index)
-        while len(batch) < count and isinstance(question := supposing._question(), int):
+        while len(batch) < count and isinstance(question := supposing.ask(), int):
             batch.append(question)
             supposing.skip(question)
         return batch

@@ -30,7 +30,7 @@ from jaxlearn.core.names import unknown_name
 from jaxlearn.core.numerics import matmul, unit
 from jaxlearn.core.sizes import as_size
 from jaxlearn.core.status import Status
-from jaxlearn.hypotheses import Halfspaces
+from jaxlearn.hypotheses.halfspaces import HalfspaceFamily
 from jaxlearn.hypotheses.new_points import as_points
 
 Band = Literal["narrow", "wide"]
@@ -95,7 +95,7 @@ def run_margin_based(
     require_key(key)
     target = as_floats("target", target, "dim")
     schedule = _Schedule.of(len(target), rounds, labels_per_round, band, target.dtype)
-    target, ok = Halfspaces(len(target))._checked("target", target)
+    target, ok = HalfspaceFamily(len(target)).checked("target", target)
     return _run(key, target, ok, *schedule)
 
 
@@ -111,7 +111,7 @@ def _run(
         signed = signed.at[k].set(jnp.where(matmul(x, target)[:, None] > 0, x, -x))
         used = jnp.arange(rounds * labels) < (k + 1) * labels
         w = fit_separator(signed.reshape(-1, dim), used, w, sines[k])
-        return (w, signed), Halfspaces(dim)._distance(w, target)
+        return (w, signed), HalfspaceFamily(dim).distance(w, target)
 
     start = jnp.zeros_like(target), jnp.zeros((rounds, labels, dim), target.dtype)
     start = varying_like(start, (key, target))
@@ -140,7 +140,8 @@ _fit = jax.jit(fit_separator)
 class MarginBased(Learner):
     """The margin-based learner on a pool, whose directions should be spread evenly.
 
-    Where a band has no point left, it asks for the one nearest to the boundary.
+    Where a band has no point left, it asks for the one nearest to the boundary. It trusts each
+    round, so use it only where the labels are right.
 
     Args:
         points: Shape [n, dim]. Only their directions count.

@@ -163,6 +163,9 @@ class DiameterBased(HalvingLearner):
         matching = sum(((members == label).mean(axis=0) ** 2).sum() for label in labels)
         return bool(members.shape[1] - matching <= self._epsilon * self.points)
 
+    def _batch(self, count: int) -> list[int]:
+        return self._filled([], count) if self._is_narrow() else super()._batch(count)
+
     def _restart(self) -> None:
         super()._restart()
         self._audited = 0

@@ -113,9 +113,9 @@ class HalvingLearner(VersionSpaceLearner):
             path, supposing = paths.popleft(), self._copy()
             with contextlib.suppress(Contradiction):
                 for index, label in path:
-                    supposing._settle(index, label)
-                    supposing._next = None
-                if isinstance(question := supposing._question(), int):
+                    while supposing.labels[index] < 0:
+                        supposing.tell(index, label)
+                if isinstance(question := supposing.ask(), int):
                     batch[question] = None
                     paths += ([*path, (question, label)] for label in range(self._classes))
         return self._filled(list(batch), count)

@@ -54,7 +54,7 @@ class _SortedCuts(NamedTuple):
 
 def pays(family: Family, edges: int, points: int) -> bool:
     """Whether `kept_edges` applies, and is quicker than comparing directly."""
-    each = family._cut_count
+    each = family.cut_count
     if not (0 < each <= _MOST_CUTS_A_HYPOTHESIS and workers.is_enabled()):
         return False
     cuts = min(2 * edges * each, _MOST_CUTS)
@@ -64,7 +64,7 @@ def pays(family: Family, edges: int, points: int) -> bool:
 def kept_edges(family: Family, left: Any, right: Any, points: jax.Array) -> jax.Array:
     """Shape [2, P]: at each point, how many edges have both ends positive, and both negative."""
     count, size = stack_size(left), len(points)
-    batches = -(-count // (_MOST_CUTS // (2 * family._cut_count)))
+    batches = -(-count // (_MOST_CUTS // (2 * family.cut_count)))
     steps = -(-count // (batches * _EDGES_A_STEP))
     edges = np.arange(batches * steps * _EDGES_A_STEP).reshape(batches, -1)
 
@@ -80,7 +80,7 @@ def kept_edges(family: Family, left: Any, right: Any, points: jax.Array) -> jax.
 
     def add(totals: jax.Array, batch: Any) -> tuple[jax.Array, None]:
         ends, is_counted = batch
-        features, thresholds = (x.ravel() for x in jax.vmap(family._cuts)(ends))
+        features, thresholds = (x.ravel() for x in jax.vmap(family.cuts)(ends))
         # Both sides of a comparison must have one dtype, to be put in buckets in the same way.
         dtype = jnp.result_type(thresholds, points)
         cuts = _sorted(features, thresholds.astype(dtype), family.dim)
@@ -136,8 +136,8 @@ def _kept(
 ) -> jax.Array:
     """Shape [2, 32]: `kept_edges` of one word of points. ``ends`` has all left ends first."""
     words = _comparisons(cuts, points)
-    places = cuts.places.reshape(-1, family._cut_count)
-    labels = jax.lax.map(lambda end: family._label_bits(end[0], _at(words, end[1])), (ends, places))
+    places = cuts.places.reshape(-1, family.cut_count)
+    labels = jax.lax.map(lambda end: family.label_bits(end[0], _at(words, end[1])), (ends, places))
 
     def add_edges(counters: Any, step: tuple[jax.Array, ...]) -> tuple[Any, None]:
         first, second, is_counted = step

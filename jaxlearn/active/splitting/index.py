@@ -27,9 +27,11 @@ from jaxlearn.core.checks import (
 )
 from jaxlearn.core.names import refuse_unused
 from jaxlearn.core.sizes import as_size
-from jaxlearn.hypotheses import FiniteClass, Intervals, Stumps, Thresholds, Trees
+from jaxlearn.hypotheses import FiniteClass
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import Ball, in_dtype
-from jaxlearn.hypotheses.own import as_family
+from jaxlearn.hypotheses.halfspaces import HalfspaceFamily
+from jaxlearn.hypotheses.own import Own
 
 _EXPECTED_IN_TAIL = 512  # which puts the 95% bound's quantile within 8% of τ
 _MOST_POINTS = 2**30
@@ -60,7 +62,13 @@ def splitting_index(
     A class is (ρ, ε, τ)-splittable if, for every finite set of edges longer than ε, a mass τ of
     points has a split fraction of at least ρ. Sampling can refute that and never prove it. For a
     family, this is a kernel that finds a hard star on some points and scores it on others. For a
-    `FiniteClass` it runs on the host, samples no points, and is exact if the class is small.
+    `FiniteClass` it runs on the host, samples no points, and is exact if the class is small:
+    up to 512 distinct rows and 256 distinct columns, and 500,000 for edges × columns.
+
+    A sample that puts ``upper`` below ``lower`` was unlucky, so the bound is taken again at a risk
+    of 10⁻⁹. If the two still cross, that is an error. Under a ``sampler``, or with no ``distance``,
+    edges' lengths are measured on another sample, with a margin of about 8% that takes a tenth of
+    the risk. In float32, ε must be at least 7.6·10⁻⁶.
 
     Args:
         key: A JAX random key.
@@ -72,12 +80,16 @@ def splitting_index(
         sampler: A function from a key to one point [dim], or a table of equally likely points.
             By default the points are the family's own.
         search: How many centres to search from: by default 4, or 0 where the hardest star is
-            known, or 64 in a finite class. Static.
-        edges: The most edges that a star may have. Static.
+            known, or 64 in a finite class. Each takes time in the square of ``edges``. Static.
+        edges: The most edges that a star may have. No star shows a ρ below 1/edges. Static.
         confidence: The least probability with which ``upper`` holds.
-        samples: The points in each sample; by default 512/τ. Memory does not grow with it.
+        samples: The points in each sample; by default 512/τ. Memory does not grow with it. At
+            least ln(1 − confidence)/ln(1 − τ) are needed.
         weights: For a finite class, the points' masses; by default they are equal.
         seconds: For a finite class, the time allowed to the exact solver; by default 10.
+
+    Returns:
+        A proved ``lower`` bound on ρ, an ``upper`` bound, and the edges that show the latter.
 
     >>> from jaxlearn.hypotheses import Stumps
     >>> index = splitting_index(jax.random.key(0), Stumps(dim=2), epsilon=0.01, tau=0.01 / 8)
@@ -117,7 +129,7 @@ def splitting_index(
     count, count_ok = _checked_samples(samples, inspectable(tau), share * risk)
     within = None
     if radius is not None:
-        h, h_ok = family._checked("around", around)
+        h, h_ok = family.checked("around", around)
         within = Ball(in_dtype(h, epsilon.dtype), as_floats("radius", radius, dtype=epsilon.dtype))
         ok &= h_ok & require_positive_share("radius", within.radius)
     problem = key, source, epsilon, tau, within, risk, count, ok & count_ok
@@ -135,12 +147,12 @@ def splitting_index(
 def _checked_search(points: Points, is_local: bool, centres: int | None, edges: int) -> int:
     family = points.family
     if centres is None:
-        is_solved = isinstance(family, Thresholds | Intervals | Stumps | Trees)
+        is_solved = not isinstance(family, HalfspaceFamily | Own)
         centres = 0 if is_solved and points.sampler is None and not is_local else _CENTRES
     if centres:
         most = min(_MOST_SEARCHED_EDGES, _MOST_PROBE_ENTRIES // (PROBES * family.dim))
         as_size(f"edges, for a search in {family.dim:,} dimensions,", edges, most=most)
-    elif points.sampler is not None or family._star(points.zero + 0.5, 1, None) is None:
+    elif points.sampler is not None or family.star(points.zero + 0.5, 1, None) is None:
         raise ValueError("search must be at least 1, as no hard star is known for this case")
     return centres
 

@@ -40,7 +40,7 @@ def bracket(
     """The bracket, and whether its ends cross, which makes it invalid."""
     dtype, (search_key, ruler_key, pick_key, score_key) = epsilon.dtype, jax.random.split(key, 4)
     count, epsilon = jnp.where(ok, count, 0), jnp.where(ok, epsilon, 0.5)
-    proved = points.family._proved_rho(epsilon, tau, ball, points.sampler is None)
+    proved = points.family.proved_rho(epsilon, tau, ball, points.sampler is None)
     lower = jnp.maximum(splitting_lower_bound(epsilon, tau), proved)
     ruler = Ruler(points, ruler_key, jnp.ceil(EXPECTED_ON_AN_EDGE / epsilon).astype(jnp.int32))
     # Only one star is measured: its edges' lengths, and how deep in the ball its ends are.
@@ -52,7 +52,7 @@ def bracket(
 
     stars, with_room = [], length + 2 * jnp.finfo(dtype).eps
     if points.sampler is None:
-        stars.append(points.family._star(with_room, edges, ball and ball.around))
+        stars.append(points.family.star(with_room, edges, ball and ball.around))
     if centres:
         star, is_finite = searched_star(search_key, points, with_room, tau, ball, centres, edges)
         stars, ok = [*stars, star], ok & is_finite
@@ -76,7 +76,7 @@ def bracket(
     shares = tail.astype(dtype) / count.astype(dtype)
 
     is_whole_family = points.sampler is None and ball is None
-    if is_whole_family and (known := points.family._exact_star(with_room, tau, edges)):
+    if is_whole_family and (known := points.family.exact_star(with_room, tau, edges)):
         exact = _split_at(tau, known[1], known[0].sizes[0], dtype), *known, 0 * count
         upper, star, shares, count = either(exact[0] <= upper, exact, (upper, star, shares, count))
 
@@ -130,7 +130,7 @@ def _tails(key: jax.Array, points: Points, count: jax.Array, star: Star) -> jax.
     family, starts = points.family, jnp.pad(star.sizes, (1, 0))[:-1]
 
     def in_turn(tails: jax.Array, columns: jax.Array, is_counted: jax.Array) -> jax.Array:
-        labels = family._labels(star.centre, columns)
+        labels = family.labels(star.centre, columns)
 
         def grow(loads: jax.Array, stage: tuple) -> tuple[jax.Array, jax.Array]:
             start, stop, tail = stage
@@ -138,7 +138,7 @@ def _tails(key: jax.Array, points: Points, count: jax.Array, star: Star) -> jax.
             def add_edges(step: jax.Array, loads: jax.Array) -> jax.Array:
                 for edge in (start + step * _EDGES_A_STEP + i for i in range(_EDGES_A_STEP)):
                     leaf = jax.tree.map(lambda xs, edge=edge: xs[edge], star.leaves)
-                    loads += (family._labels(leaf, columns) != labels) & is_counted & (edge < stop)
+                    loads += (family.labels(leaf, columns) != labels) & is_counted & (edge < stop)
                 return loads
 
             def add_level(level: jax.Array, tail: jax.Array) -> jax.Array:
@@ -153,10 +153,10 @@ def _tails(key: jax.Array, points: Points, count: jax.Array, star: Star) -> jax.
 
     def at_once(tails: jax.Array, columns: jax.Array, is_counted: jax.Array) -> jax.Array:
         """More work, but no loop of unknown length, for which a GPU would wait on the host."""
-        labels = family._labels(star.centre, columns)
+        labels = family.labels(star.centre, columns)
 
         def is_removed(leaf: Any, edge: jax.Array) -> jax.Array:
-            differs = (family._labels(leaf, columns) != labels) & is_counted
+            differs = (family.labels(leaf, columns) != labels) & is_counted
             return differs[None] & (edge < star.sizes)[:, None]
 
         loads = sum_over_edges(is_removed, star.leaves)

@@ -3,6 +3,9 @@
 A point's split fraction of a star is its *load*, the number of leaves that differ there from the
 centre, over the number of leaves. Keeping loads low is a zero-sum game between edges and points.
 The points play multiplicative weights, and each edge that is added is a best response.
+
+The centres are a member, then simplified members, then steps from the best so far. One function
+has many trees, each with other neighbours, so a tree of up to 32 leaves is regrown for most edges.
 """
 
 from typing import Any, NamedTuple
@@ -87,16 +90,16 @@ def _centre(key: jax.Array, search: _Search, turn: jax.Array, best: Any) -> Any:
     h = family.sample(keys[1], dtype) if search.ball is None else search.ball.around
     h = varying_like(h, (key, search))
     eagerness, depth = jax.random.uniform(keys[2], (2,), dtype)
-    if family._prunings:
-        coins = jax.random.uniform(keys[3], (family._prunings,), dtype)
+    if family.prunings:
+        coins = jax.random.uniform(keys[3], (family.prunings,), dtype)
         is_wanted = coins < jnp.where(turn < 2, turn, eagerness)
         h, _ = jax.lax.scan(
-            lambda h, move: (search.moved(h, family._pruned(h, move, site), is_wanted[move]), None),
+            lambda h, move: (search.moved(h, family.pruned(h, move, site), is_wanted[move]), None),
             h,
-            jnp.arange(family._prunings, dtype=jnp.int32)[::-1],
+            jnp.arange(family.prunings, dtype=jnp.int32)[::-1],
         )
-    step = family._neighbour(best, random_moves(keys[4]), search.length**depth, site)
-    return search.moved(h, step, (turn >= 2) & ((turn % 2 == 1) | (family._prunings == 0)))
+    step = family.neighbour(best, random_moves(keys[4]), search.length**depth, site)
+    return search.moved(h, step, (turn >= 2) & ((turn % 2 == 1) | (family.prunings == 0)))
 
 
 def _neighbours(key: jax.Array, search: _Search, centre: Any, count: int) -> tuple[Any, jax.Array]:
@@ -109,23 +112,23 @@ def _neighbours(key: jax.Array, search: _Search, centre: Any, count: int) -> tup
         """The centre as it is, or written in another way, from which it has other neighbours."""
         coin_key, form_key = jax.random.split(key)
         is_rewritten = jax.random.bernoulli(coin_key, np.float32(_SHARE_REWRITTEN))
-        return either(is_rewritten, family._rewritten(centre, form_key, search.site), centre)
+        return either(is_rewritten, family.rewritten(centre, form_key, search.site), centre)
 
     forms = None
-    if family._has_rewritings:
+    if family.has_rewritings:
         keys = jax.random.split(jax.random.fold_in(moves_key, 1), count)
         forms = jax.lax.map(form, keys, batch_size=min(count, _REWRITTEN_AT_ONCE))
 
     @jax.vmap
     def at(scale: jax.Array, move: jax.Array, anchor: jax.Array, form: Any) -> Any:
         base = centre if form is None else form
-        return family._neighbour(base, move, scale, search.site._replace(anchor=anchor))
+        return family.neighbour(base, move, scale, search.site._replace(anchor=anchor))
 
     def is_long(scales: jax.Array) -> jax.Array:
         return ruler.distances(centre, at(scales, moves, anchors, forms)) > search.length
 
     scales = varying_like(jnp.ones(count, anchors.dtype), (key, search, centre))
-    if family._moves:
+    if family.moves:
         scales = least_scale(is_long, scales, 20 if ruler.points.has_exact_distances else 10)
     leaves = at(scales, moves, anchors, forms)
     lengths = ruler.distances(centre, leaves)
@@ -143,10 +146,10 @@ def _probes(
     family, slots = points.family, np.arange(PROBES)
 
     def fill(kept: tuple, columns: jax.Array, _: jax.Array) -> tuple:
-        labels = family._labels(centre, columns)
+        labels = family.labels(centre, columns)
 
         def first_hits(leaf: Any) -> tuple[jax.Array, jax.Array]:
-            differs = (family._labels(leaf, columns) != labels).reshape(PROBES, -1)
+            differs = (family.labels(leaf, columns) != labels).reshape(PROBES, -1)
             return differs.argmax(axis=1), differs.any(axis=1)
 
         places, is_hit = jax.lax.map(first_hits, leaves)
@@ -167,10 +170,10 @@ def _best_responses(
     """Add the leaves in turn, each time the one on least load. Also returns the estimated ρ."""
     family, count, dtype = points.family, len(masses), masses.dtype
     columns = probes.reshape(family.dim, -1)
-    labels, is_usable = family._labels(centre, columns), masses.any(axis=1)
+    labels, is_usable = family.labels(centre, columns), masses.any(axis=1)
 
     def differs(leaf: Any) -> jax.Array:
-        return (family._labels(leaf, columns) != labels).reshape(masses.shape)
+        return (family.labels(leaf, columns) != labels).reshape(masses.shape)
 
     # Of equally good edges, the one whose points lie in the fewest others leaves most room.
     nothing = varying_like(jnp.zeros(masses.shape, jnp.int32), masses)

@@ -13,8 +13,8 @@ from jaxlearn.active.splitting.edge_sums import sum_over_edges
 from jaxlearn.core.checks import Flag, as_floats, nan_unless, require_finite, require_shape
 from jaxlearn.core.loops import varying_like
 from jaxlearn.core.sizes import as_size
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import Family, stack_size
-from jaxlearn.hypotheses.own import as_family
 
 _MOST_EDGES = 2**24  # the largest count that float32 holds exactly
 _EDGES_A_STEP = 4
@@ -45,8 +45,8 @@ def split_fractions(family: Any, left: Any, right: Any, points: ArrayLike) -> ja
     Array([0. , 0.5, 0.5], dtype=float32)
     """
     family = as_family(family)
-    left, left_ok = family._checked("left", left, "edges")
-    right, right_ok = family._checked("right", right, "edges")
+    left, left_ok = family.checked("left", left, "edges")
+    right, right_ok = family.checked("right", right, "edges")
     edges = as_size("the number of edges", stack_size(left), most=_MOST_EDGES)
     if stack_size(right) != edges:
         raise ValueError(f"left has {edges} hypotheses, but right has {stack_size(right)}")
@@ -70,7 +70,7 @@ def _split_fractions(
 
     def at_once(left: Any, right: Any, points: jax.Array) -> jax.Array:
         def is_kept(ends: Any, _: jax.Array) -> tuple[jax.Array, jax.Array]:
-            first, second = (family._labels(end, points.T) for end in ends)
+            first, second = (family.labels(end, points.T) for end in ends)
             return first & second, ~(first | second)
 
         return edges - jnp.maximum(*sum_over_edges(is_kept, (left, right)))
@@ -94,7 +94,7 @@ def _removed_edges(family: Family, left: Any, right: Any, columns: jax.Array) ->
 
     def labels(stack: Any, edge: jax.Array) -> jax.Array:
         h = jax.tree.map(lambda x: jax.lax.dynamic_index_in_dim(x, edge, keepdims=False), stack)
-        return family._labels(h, columns)
+        return family.labels(h, columns)
 
     def add_batch(counts: tuple[jax.Array, jax.Array], start: jax.Array) -> tuple[Any, None]:
         def add_edges(step: jax.Array, packed: jax.Array) -> jax.Array:
