@@ -1,7 +1,7 @@
-"""What every learner does: propose, listen and undo.
+"""The interface and bookkeeping that all clustering learners share.
 
-A request makes a new state and changes no old one, so an error leaves the learner as it was.
-A state depends on the seed and the transcript alone, so a forgotten one is found by replaying.
+A request makes a new state and changes no old one, so an error leaves the learner as it was. A
+state depends only on the seed and the transcript, so `undo` can rebuild old ones by replay.
 """
 
 import copy
@@ -33,10 +33,15 @@ class State(NamedTuple):
 
 
 class Learner(ABC):
-    """Finds a teacher's clustering from requests to split and to merge.
+    """The base of all learners that find a clustering from split and merge requests.
+
+    The model is that of Balcan and Blum (2008). An invalid request, such as splitting one point,
+    raises ``ValueError``. One that conflicts with earlier requests raises `jaxlearn.Contradiction`,
+    and one beyond the budget `jaxlearn.BudgetExceeded`. None of these changes the learner. A
+    learner can be pickled, but only for the same version of jaxlearn.
 
     Attributes:
-        points: The number of points.
+        points: The number of points, m.
     """
 
     def __init__(self, start: State, budget: int | None) -> None:
@@ -46,10 +51,13 @@ class Learner(ABC):
         self._requests: list[Request] = []
 
     def propose(self) -> np.ndarray:
-        """A cluster number for each point, from 0 for the largest cluster.
+        """Propose a clustering, which stays the same until the next request.
 
-        It obeys every request so far, and is the same until the next one. So when the budget is
-        spent, this is the result.
+        It obeys every request so far, but may be further from the target than the one before. When
+        the budget is spent, it is the final result.
+
+        Returns:
+            Shape [m]: each point's cluster number, from 0 for the largest cluster.
         """
         state, made = self._states[-1], self.requests_used
         if state.shown is None or state.shown[0] < made:
@@ -58,11 +66,20 @@ class Learner(ABC):
         return self._last_proposal()[1].copy()
 
     def split(self, cluster: int) -> None:
-        """Say that a cluster of the last proposal holds points that do not belong together."""
+        """Say that a cluster of the last proposal holds points that do not belong together.
+
+        Args:
+            cluster: Its number in the last proposal.
+        """
         self._record("split", cluster)
 
     def merge(self, a: int, b: int) -> None:
-        """Say that all the points in two clusters of the last proposal belong together."""
+        """Say that all the points in two clusters of the last proposal belong together.
+
+        Args:
+            a: One cluster's number in the last proposal.
+            b: The other's.
+        """
         self._record("merge", a, b)
 
     def accept(self) -> None:
@@ -70,7 +87,13 @@ class Learner(ABC):
         self._record("accept")
 
     def undo(self) -> Request:
-        """Take back the last request and return it. Its proposal is the last one again."""
+        """Take back the last request, and restore the proposal that it was about.
+
+        This is immediate for the last 7 requests. Further back, it replays the transcript.
+
+        Returns:
+            The request that was taken back.
+        """
         if not self._requests:
             raise ValueError("there is no request to undo")
         # The state before the last request holds the proposal that the request was about.
@@ -106,7 +129,7 @@ class Learner(ABC):
 
     @property
     def groups(self) -> np.ndarray:
-        """A number for each point, which two points share if they are known to belong together."""
+        """Shape [m]: a number that two points share if they are known to belong together."""
         return self.propose() if self._is_accepted() else largest_first(self._states[-1].groups)
 
     @abstractmethod
@@ -125,7 +148,7 @@ class Learner(ABC):
         """Raise unless this learner can reach ``target``, whose labels index ``names``."""
 
     def _other_cause(self) -> str:
-        """What else than a slip can explain a contradiction."""
+        """The end of a contradiction's message: any cause other than a mistaken request."""
         return ""
 
     def _contradiction(self, request: Request, cause: str) -> Contradiction:

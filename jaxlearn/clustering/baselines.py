@@ -33,7 +33,7 @@ class Singletons(Learner):
 
 
 class BoxLearner(Learner):
-    """A learner that, if it may ``absorb``, takes each cluster to be all the points in some box."""
+    """A learner whose target clusters, if ``absorb`` is true, are axis-aligned boxes."""
 
     def __init__(self, ranks: np.ndarray, absorb: bool, belief: Any, budget: int | None) -> None:
         if not isinstance(absorb, bool | np.bool_):

@@ -74,11 +74,18 @@ def contains(outer: np.ndarray, inner: np.ndarray) -> np.ndarray | np.bool_:
 
 
 def list_boxes(points: Any, *, max_steps: int | float = DEFAULT_STEPS) -> FiniteClass:
-    """A row for each non-empty set of ``points`` [m, d] that a box cuts out.
+    """Enumerate the sets of points that axis-aligned boxes contain, as a class for `Halving`.
+
+    Args:
+        points: Shape [m, d].
+        max_steps: The cap on work. The default allows about 80 points in the plane, or 40 in three
+            dimensions.
+
+    Returns:
+        A `FiniteClass` with a row of 0s and 1s for each non-empty set.
 
     Raises:
-        BudgetExceeded: If that would take over ``max_steps``. The default serves about 80
-            points in the plane.
+        BudgetExceeded: If it would take over ``max_steps``.
 
     >>> len(list_boxes([[i, i] for i in range(8)]))
     36
@@ -103,10 +110,18 @@ def list_boxes(points: Any, *, max_steps: int | float = DEFAULT_STEPS) -> Finite
 
 
 def random_target(points: Any, k: int, *, seed: int = 0) -> np.ndarray:
-    """A clustering of ``points`` into ``k`` boxes, made by cutting one box in two at a time.
+    """Draw a clustering into ``k`` boxes, by repeatedly cutting a box in two.
 
-    Each cut takes a cluster with a chance in proportion to its distinct points less one, then an
-    axis on which it varies, and then one of its gaps.
+    Each cut picks a cluster with probability proportional to its number of distinct points minus
+    one, then an axis on which it varies, and then a gap on that axis.
+
+    Args:
+        points: Shape [m, d].
+        k: The number of clusters.
+        seed: The seed of the cuts.
+
+    Returns:
+        Shape [m]: each point's cluster number, from 0 for the largest cluster.
 
     >>> np.unique(random_target(np.arange(10), k=3)).tolist()
     [0, 1, 2]

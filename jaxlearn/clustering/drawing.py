@@ -40,6 +40,9 @@ def draw(
         columns: Up to 12 to show; by default the first ones. One alone is drawn against the number.
         names: Of all d columns; by default a DataFrame's own.
         figure: A figure or subfigure to clear and draw on; by default a new one from pyplot.
+
+    Returns:
+        The matplotlib figure.
     """
     table = as_points(points)
     labels = np.asarray(as_array("labels", labels, "points"))

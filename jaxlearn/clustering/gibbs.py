@@ -58,6 +58,9 @@ def gibbs_sweep(
         marks: Shape [T, 2, d]: the bounding boxes of the sets that were split or merged.
         factors: Shape [T]: 0 for a split, 4 for a merge, and 1 for padding. They set the dtype.
 
+    Returns:
+        A `Sweep`: the new ``box`` [2, d], its ``log_weight`` and a ``status``.
+
     >>> marks = [[[0], [1]], [[1], [2]]]  # rank 1 may not be with rank 0 or with rank 2
     >>> low, high = gibbs_sweep(jax.random.key(0), [[1], [1]], [3], marks, [0, 0]).box
     >>> int(low[0]), int(high[0])

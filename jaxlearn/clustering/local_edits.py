@@ -19,6 +19,17 @@ class LocalEdits(Learner):
     (2017), "Local algorithms for interactive clustering", for a teacher who merges only clusters
     whose union is pure. From j clusters it reaches any target of k within 2m − j − k requests.
 
+    The paper also allows merging clusters that are only mostly alike, which is not offered here.
+    Its guarantees assume *stability*: any part of a target cluster is on average closer to the rest
+    of that cluster than to any part of another. If the starting clusters cut the target into p
+    pieces, there are then p − j splits and p − k merges. Real data are seldom stable: from k-means,
+    that count would be 4 for iris and 82 for digits.
+
+    The bound for any data is derived here. A merged cluster is pure and is never split, so there
+    are at most m − j splits and then at most m − k merges. The order of the requests does not
+    change their number. Clusters that a request does not name may still be renumbered. Building the
+    tree takes 8m² bytes.
+
     Args:
         points: Shape [m, d], with m up to 10,000. Distances are Euclidean, so scale the columns.
         labels: Shape [m]: the starting clustering, as a number or a string for each point.

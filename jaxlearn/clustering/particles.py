@@ -1,4 +1,8 @@
-"""A sample of boxes that follows the weights as requests come."""
+"""The particle filter of `BoxSampler`: a sample of boxes, updated after each request.
+
+A *mark* is the bounding box of a cluster that was split or merged. Its *factor* multiplies the
+weight of every box that contains it.
+"""
 
 from typing import NamedTuple
 
@@ -22,6 +26,7 @@ class Particles(NamedTuple):
 
     @classmethod
     def uniform(cls, rng: np.random.Generator, sizes: np.ndarray, count: int) -> "Particles":
+        """``count`` boxes drawn uniformly, on axes with ``sizes`` [d] distinct values."""
         # An interval is two different gaps, of the n + 1 that lie around n ranks.
         first = rng.integers(sizes + 1, size=(count, len(sizes)))
         second = (first + 1 + rng.integers(sizes, size=first.shape)) % (sizes + 1)

@@ -20,20 +20,27 @@ _MOST_PARTICLES = 4096
 
 
 class BoxSampler(BoxLearner):
-    """Proposes the clusters that a share α = ln 2/(2k) of weighted boxes contain.
+    """A learner for box-shaped clusters, which samples weighted boxes with a particle filter.
 
-    A box has weight 0 if it contains a set that was split, and otherwise 4 to the power of the
-    merged sets that it contains. Particles estimate the shares. It ends at the target within
-    `sampler_bound` requests; exact shares would give `weighted_bound`. The idea of sampling single
+    A cluster is a box if its bounding box holds no point of another cluster; boxes may touch or
+    cross. A box has weight 0 if it contains a set that was split, and otherwise 4 to the power of
+    the merged sets that it contains. Each group of points goes to the first cluster for which the
+    boxes that contain it keep a share α = ln 2/(2k) of the weight. The idea of sampling single
     concepts is Vodrahalli's (2017).
+
+    After each request the particles are reweighted, resampled and given one `gibbs_sweep`. That is
+    compiled once for each d and number of particles, and again after 256 and 2,048 requests. The
+    learner reaches the target within `sampler_bound` requests; exact shares would give
+    `weighted_bound`. Against a random teacher, `Closure` was observed to do as well.
 
     Args:
         points: Shape [m, d]. Only the order along each axis matters.
-        k: The number of clusters expected. A wrong one costs requests, but gives no wrong result.
-        seed: Of its random choices.
-        particles: How many boxes it keeps.
-        absorb: Whether each cluster is all the points in some box, so that a merge takes in
-            whatever lies in its bounding box. Without that, any target is reached.
+        k: The expected number of clusters. A wrong value costs requests, but not correctness.
+        seed: The seed of its random choices.
+        particles: The number of sampled boxes, up to 4,096.
+        absorb: Whether to assume that the clusters are boxes. If so, equal points start together,
+            and a merge takes in every group with a point in its bounding box. If not, it can reach
+            any target.
         budget: The most requests to take.
     """
 

@@ -25,14 +25,19 @@ class Simulation(NamedTuple):
 def simulate(
     learner: Learner, target: Any, teacher: Teacher | None = None, *, seed: int = 0
 ) -> Simulation:
-    """Make one request of each proposal, until it is the target or the budget is spent.
+    """Run a learner against a simulated teacher, until it reaches the target or its budget.
 
     Args:
-        learner: Any `Learner`.
-        target: A number or a string for each point. It must be in the learner's class.
-        teacher: By default a `RandomTeacher`. ``teacher(rng, proposal, target)`` returns ``(c,)``
-            to split c or ``(a, b)`` to merge. It gets two different clusterings, numbered from 0.
-        seed: Of the teacher.
+        learner: Any `Learner`. It is changed in place, and keeps the transcript.
+        target: Shape [m]: a number or a string for each point. It must be in the learner's class.
+        teacher: By default a `RandomTeacher`. Your own ``teacher(rng, proposal, target)`` gets two
+            different clusterings [m], numbered from 0, and returns ``(c,)`` to split c or ``(a,
+            b)`` to merge. Each request is checked to be valid.
+        seed: The teacher's seed.
+
+    Returns:
+        A `Simulation`: the last ``labels`` [m], the ``requests_used``, the ``reason`` for stopping,
+            and the pairwise ``errors`` of each proposal.
 
     >>> from jaxlearn.clustering import Singletons
     >>> simulate(Singletons(np.arange(5)), list("aabba")).requests_used

@@ -17,7 +17,7 @@ Teacher = Callable[[np.random.Generator, np.ndarray, np.ndarray], Clusters]
 
 
 class RandomTeacher:
-    """Makes any legal request, with equal chances."""
+    """A simulated teacher who picks uniformly among all valid splits and merges."""
 
     def __call__(
         self, rng: np.random.Generator, labels: np.ndarray, target: np.ndarray
@@ -56,7 +56,11 @@ class SmallestMergeTeacher:
 
 
 class SplitFirstTeacher(SmallestMergeTeacher):
-    """Makes a random split whenever one is legal, and otherwise the smallest merge."""
+    """A simulated teacher who makes a random split if one is valid, or else the smallest merge.
+
+    Args:
+        points: Shape [m, d], or None, as for `SmallestMergeTeacher`.
+    """
 
     def __call__(
         self, rng: np.random.Generator, labels: np.ndarray, target: np.ndarray

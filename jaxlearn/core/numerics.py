@@ -50,7 +50,7 @@ def unit(vector: jax.Array) -> jax.Array:
 
 
 class Total(NamedTuple):
-    """A running sum and the rounding error that it has shed so far (Knuth's two-sum)."""
+    """A compensated sum: the running total and its accumulated rounding error (two-sum)."""
 
     rounded: jax.Array
     error: jax.Array

@@ -23,7 +23,7 @@ _SEEDS_EXPLAINED = 1024
 
 
 class Explanation(NamedTuple):
-    """The answer of `explain`."""
+    """Whether a function can be fused, as `explain` reports it."""
 
     fused: bool
     """Whether the function runs as native code."""
@@ -37,6 +37,27 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     Each lane of a CPU's vectors, or each thread of an NVIDIA GPU, runs one seed from start to
     end. This pays for a function with a long loop of small steps, such as a simulation. What
     cannot be compiled so runs on XLA, with the same meaning, and `explain` says why.
+
+    Nested ``vmap``s become one loop over all their combinations, and work that is the same for
+    every seed is not repeated in each lane. These operations are compiled:
+
+    - ``scan``, ``fori_loop``, ``while_loop``, ``cond`` and ``switch``, and inner calls of ``jit``,
+      ``vmap`` and ``grad``;
+    - gathers, ``.at[]`` updates, static and dynamic slices, padding and reshaping;
+    - sums, products, extremes and their indices, cumulative sums, ``top_k`` and sorts;
+    - matrix products, Cholesky and LU factorisations, and triangular solves;
+    - the elementary functions, to within 4 units in the last place; ``erf`` and its inverse; and
+      the gamma, beta and zeta functions;
+    - Threefry keys, and the samplers of ``jax.random`` that are built from the above.
+
+    Division by zero, wide shifts, and casts and indices out of range behave as on XLA. NaNs,
+    infinities and signs are the same, but subnormal numbers may count as zero.
+    ``lax.platform_dependent`` takes the CPU's branch on a GPU too. Compiled code stays in memory
+    until the process ends. A sweep gives each block one thread, since its blocks fill the cores.
+
+    On a GPU, work that all seeds share may get a separate launch. A launch takes at most 2 GiB of
+    scratch memory, unless its results are larger; if the seeds need more, each thread runs several
+    in turn. Devices other than CPUs and NVIDIA GPUs use XLA.
 
     Args:
         function: A pure JAX function for one seed, with pytrees as its arguments and result.
@@ -92,6 +113,9 @@ def explain(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Explanat
         function: A function for one seed. It may be fused already, or call one that is.
         args: Its arguments for one seed.
         kwargs: Its keyword arguments.
+
+    Returns:
+        An `Explanation`, with ``fused`` and the ``reason`` if it is false.
 
     >>> import jax.numpy as jnp
     >>> from jaxlearn import fusion

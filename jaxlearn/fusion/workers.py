@@ -45,7 +45,7 @@ def gpu_checked_elsewhere(objection: str) -> contextlib.AbstractContextManager[N
 
 
 def on_any_processor(stablehlo: str) -> str:
-    """A lowered program without what its kernels owe to the processor and the compiler."""
+    """A lowered program without the parts that depend on the processor or the compiler."""
     return cuda.on_any_processor(cpu.on_any_processor(stablehlo))
 
 

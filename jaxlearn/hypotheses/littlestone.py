@@ -11,10 +11,21 @@ from jaxlearn.hypotheses.mistake_game import MistakeGame
 
 
 def littlestone_dim(cls: FiniteClass, *, max_steps: int = DEFAULT_STEPS) -> int:
-    """The most mistakes that can be forced on a learner who is told each true label.
+    """Compute the Littlestone dimension of a finite class.
 
     It is Littlestone's (1988), extended to K labels by Daniely, Sabato, Ben-David and
-    Shalev-Shwartz (2011). Past ``max_steps`` it raises `jaxlearn.BudgetExceeded`.
+    Shalev-Shwartz (2011).
+
+    Args:
+        cls: The finite class.
+        max_steps: The cap on work. A step is about one operation on a set of hypotheses, and every
+            10 bytes of memory also count as a step.
+
+    Returns:
+        The most mistakes that can be forced on a learner who is told each true label.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If it needs over ``max_steps``. It holds the bounds proved so far.
 
     >>> littlestone_dim(FiniteClass([[0], [1], [2]]))
     1
@@ -23,11 +34,21 @@ def littlestone_dim(cls: FiniteClass, *, max_steps: int = DEFAULT_STEPS) -> int:
 
 
 def bandit_littlestone_dim(cls: FiniteClass, *, max_steps: int = DEFAULT_STEPS) -> int:
-    """The most mistakes that can be forced on a learner who is told only whether it was right.
+    """Compute the bandit Littlestone dimension BL of a finite class.
 
-    BL(V) = max over x of 1 + min over the labels y that V uses at x of BL({f ∈ V: f(x) ≠ y}),
-    and BL(∅) = −1 (Daniely, Sabato, Ben-David and Shalev-Shwartz 2011). Past ``max_steps`` it
-    raises `jaxlearn.BudgetExceeded`.
+    BL(V) = max over x of 1 + min over the labels y that V uses at x of BL({f ∈ V: f(x) ≠ y}), and
+    BL(∅) = −1 (Daniely, Sabato, Ben-David and Shalev-Shwartz 2011). It is at least the Littlestone
+    dimension, equal to it for two labels, and less than the number of hypotheses.
+
+    Args:
+        cls: The finite class.
+        max_steps: The cap on work, as for `littlestone_dim`.
+
+    Returns:
+        The most mistakes that can be forced on a learner who is told only whether it was right.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If it needs over ``max_steps``. It holds the bounds proved so far.
 
     >>> bandit_littlestone_dim(FiniteClass([[0], [1], [2]]))
     2
@@ -38,7 +59,17 @@ def bandit_littlestone_dim(cls: FiniteClass, *, max_steps: int = DEFAULT_STEPS) 
 def shattered_tree(
     cls: FiniteClass, *, bandit: bool = False, max_steps: int = DEFAULT_STEPS
 ) -> "ShatteredTree":
-    """A deepest tree that ``cls`` shatters: the witness of its (bandit) Littlestone dimension.
+    """Find a deepest tree that a class shatters, which witnesses its Littlestone dimension.
+
+    Args:
+        cls: The finite class.
+        bandit: Whether to witness the bandit Littlestone dimension instead.
+        max_steps: The cap on work, as for `littlestone_dim`.
+
+    Returns:
+        The root. A node has a ``depth``, a ``point``, and a subtree ``tree[label]`` for each of its
+            ``labels``. A leaf's ``hypothesis`` agrees with every label on its path, or in a bandit
+            tree differs from each. Nodes are computed when visited.
 
     >>> tree = shattered_tree(FiniteClass([[0], [1], [2]]), bandit=True)
     >>> tree.depth, tree.point, tree.labels, tree[2][0].hypothesis

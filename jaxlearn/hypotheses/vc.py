@@ -10,9 +10,17 @@ _STEPS_A_POINT = 3
 
 
 def vc_dim(cls: FiniteClass, *, max_steps: int = DEFAULT_STEPS) -> int:
-    """The size of the largest set of points that ``cls`` labels in every way.
+    """Compute the VC dimension of a finite binary class (Vapnik and Chervonenkis 1971).
 
-    Past ``max_steps`` it raises `jaxlearn.BudgetExceeded`.
+    Args:
+        cls: A class that uses at most two labels.
+        max_steps: The cap on work, as for `littlestone_dim`.
+
+    Returns:
+        The size of the largest set of points that ``cls`` labels in every way.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If it needs over ``max_steps``.
 
     >>> vc_dim(FiniteClass([[0, 0], [0, 1], [1, 1]]))
     1
@@ -21,7 +29,15 @@ def vc_dim(cls: FiniteClass, *, max_steps: int = DEFAULT_STEPS) -> int:
 
 
 def shattered_set(cls: FiniteClass, *, max_steps: int = DEFAULT_STEPS) -> np.ndarray:
-    """The columns of a largest set of points that ``cls`` labels in every way."""
+    """Find a largest set of points that a binary class labels in every way.
+
+    Args:
+        cls: A class that uses at most two labels.
+        max_steps: The cap on work, as for `littlestone_dim`.
+
+    Returns:
+        Its columns, of shape [`vc_dim`].
+    """
     spaces = Spaces(cls, Budget(max_steps))
     if len(used := np.flatnonzero(np.bincount(cls.labels.ravel()))) > 2:
         raise ValueError(

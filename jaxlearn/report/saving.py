@@ -59,24 +59,35 @@ def save_figure(
     ylabel: str | Sequence[str] | None = None,
     legend: Legend | None = None,
 ) -> None:
-    """Draw the reported metrics to a .png, .pdf or .svg file.
+    """Draw a panel for each reported metric, and save the figure.
 
-    A metric `NAME_bound` is drawn dotted beside `NAME`, and `bound` beside the first like it.
-    Curves are drawn against a curve `rounds`, if there is one. Labels and names are plain text.
+    A metric `NAME_bound` is drawn beside `NAME`, and `bound` beside the first metric with as many
+    axes. A bound is dotted, in its line's colour with a hollow marker. Equal bounds are drawn once,
+    and more than four share one legend entry.
+
+    Lines have Okabe and Ito's colour-blind safe colours and distinct markers. Colliding tick labels
+    are thinned if they are numbers, and rotated if they are names. Labels are plain text, and a PDF
+    embeds TrueType fonts.
 
     Args:
-        x: A parameter for the scalars' horizontal axis, or a curve for the other curves'.
+        summary: From `summarize`.
+        path: A file name that ends in .png, .pdf or .svg.
+        x: A parameter for the scalars' horizontal axis, or a curve for the other curves'. By
+            default curves are drawn against an increasing curve of their length called `rounds` or
+            `checkpoints`, or else against their index.
         width: Inches, for a paper: that exact width, 8-point text, and no title or caption.
-        draw: Fills the matplotlib figure, in place of a panel for each metric. The other
-            arguments, but for `x`, then apply to what it drew.
-        xscale: "linear", "log" or "symlog", for every axis of numbers. If a point is not positive,
-            "log" warns and gives "symlog", which is linear around 0.
+        draw: A function ``draw(figure, summary)`` that fills the matplotlib figure instead. The
+            other arguments, except `x`, then apply to what it drew.
+        xscale: "linear", "log" or "symlog", for every numeric axis. If a mean or bound is not
+            positive, "log" warns and uses "symlog". An interval that reaches 0 runs off a log axis.
         yscale: The same for the vertical axes.
-        xlabel: The horizontal axes' label, or if their labels differ, one for each.
+        xlabel: The horizontal axes' label, or if their labels differ, a list from the top.
         ylabel: The same for the vertical axes.
-        legend: Names in the order wanted, such as {"green": "GREEN", "exp3": "Exp3"}. A key is
-            `NAME=VALUE`, a value that is text, a parameter, or the text of an entry. A name of
-            None, or a list of keys, sets only the order.
+        legend: Names in the order wanted, such as {"green": "GREEN", "exp3": "Exp3"}; other lines
+            come last. A key is a value, as "eta=0.1" or "exp3"; a parameter, as "eta"; or the text
+            of an entry, as "bound for Exp3", and such entries change places only with each other.
+            Values and parameters are renamed on axes too. A name of None, or a list of keys, sets
+            only the order. A key that matches nothing is an error.
     """
     require_summary(summary)
     require_scale("x", xscale)

@@ -108,19 +108,30 @@ def summarize(
     maximize: bool = False,
     all_seeds: bool = False,
 ) -> Summary:
-    """Every metric's mean and interval in every cell, over the seeds that the cells share.
+    """Compute each metric's mean and Student t interval in every cell. This needs no JAX.
 
-    A seed whose metric `status` is anywhere not 0 has failed: it is counted, and left out.
+    Seeds with a non-zero metric `status`, or with any value that is not finite, are counted and
+    left out. One seed gives no interval, and a constant non-zero difference gives no p-value.
 
     Args:
-        metrics: Those to report and compare; by default all. Tuning judges by the first.
-        quantiles: Two levels, such as (0.1, 0.9), for a band around each metric's median.
+        results: From `sweep.run` or `sweep.load`.
+        confidence: The level of the intervals.
+        metrics: The names to report and compare; by default all. Tuning uses the first.
+        quantiles: Two levels, such as (0.1, 0.9), for exact quantiles around each metric's median,
+            at each point of a curve.
         baseline: Values of parameters, such as {"policy": "exp3"}. Each other cell is compared,
-            seed by seed, with the cell that has these values and is otherwise like it.
-        tune: Parameters to choose on the even seeds, for each setting of the rest. The summary
-            then has only the chosen cells, on the odd seeds.
-        maximize: Whether tuning seeks the greatest mean, and not the least.
-        all_seeds: Whether each mean takes all of its cell's seeds, as it does if none is shared.
+            seed by seed, with the matching cell that has these values. The p-values are from paired
+            t-tests, adjusted by the method of Holm (1979). One baseline can serve several cells,
+            and a note then says in what else they differ.
+        tune: Parameters to choose on the even seeds, for each setting of the rest. The summary then
+            has only the chosen cells, on the odd seeds. A candidate that has lost more seeds than
+            another is skipped.
+        maximize: Whether tuning seeks the greatest mean instead of the least.
+        all_seeds: Whether each mean uses all of its cell's seeds. By default it uses those that all
+            cells share, if there are any.
+
+    Returns:
+        A `Summary`, for `to_text`, `to_json`, `save_table` and `save_figure`.
 
     >>> import jax
     >>> from jaxlearn import sweep

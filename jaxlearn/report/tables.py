@@ -43,10 +43,16 @@ _LATEX = {
 
 
 def save_table(summary: Summary, path: str | os.PathLike[str]) -> None:
-    """Write the summary's scalars to a .tex, .md or .csv file.
+    """Write the summary's scalar metrics as a table.
 
-    LaTeX and Markdown are rounded as in `to_text`, with its notes. CSV is unrounded, with a column
-    for each number.
+    LaTeX and Markdown are rounded as in `to_text`, and include its notes. The LaTeX needs
+    ``booktabs``, and for letters beyond Latin and Greek, XeLaTeX or LuaLaTeX. CSV is unrounded,
+    with a column for each parameter, count and statistic; a name that a spreadsheet would run as a
+    formula gets a leading apostrophe.
+
+    Args:
+        summary: From `summarize`.
+        path: A file name that ends in .tex, .md or .csv.
     """
     require_summary(summary)
     text = writer_for(path)(summary)

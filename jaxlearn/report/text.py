@@ -12,7 +12,15 @@ from jaxlearn.report.summary import Summary, require_summary
 
 
 def to_text(summary: Summary) -> str:
-    """A row for each cell with its scalar metrics, and a note on every seed that is left out."""
+    """Format a summary for the terminal.
+
+    Args:
+        summary: From `summarize`.
+
+    Returns:
+        A row of scalar metrics for each cell, and notes on any seeds left out. A half-width is
+            rounded to two digits, and its mean to the same place.
+    """
     require_summary(summary)
     remarks = [*legend(summary), *(f"Note: {note}." for note in notes(summary))]
     table = aligned(table_rows(summary))
@@ -20,7 +28,14 @@ def to_text(summary: Summary) -> str:
 
 
 def to_json(summary: Summary) -> str:
-    """The summary of the reported metrics, unrounded. A statistic that is not finite is null."""
+    """Format a summary as JSON.
+
+    Args:
+        summary: From `summarize`.
+
+    Returns:
+        The reported metrics, unrounded and with their curves. A non-finite statistic is null.
+    """
     require_summary(summary)
 
     def reported(by_metric: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""All that a solver on the host sees of the class: the most violated row for a γ."""
+"""The separation oracle of the host solvers: the most violated constraint for a given γ."""
 
 import numpy as np
 
@@ -15,7 +15,11 @@ def on_grid(gamma: np.ndarray) -> np.ndarray:
 
 
 class Adversary:
-    """It counts the oracle's calls. ``limit`` is b = εm, and ``load`` is a·γ for its last row."""
+    """Finds violated constraints, and counts the oracle's calls against a budget.
+
+    A constraint is a·γ ≤ ``limit``, where the mask a marks a hypothesis's disagreement with the
+    reference and ``limit`` is εm. ``load`` is a·γ for the last one found.
+    """
 
     def __init__(self, oracle: PoolOracle, labels: np.ndarray, epsilon: float, budget: int) -> None:
         self._oracle, self._labels, self._budget = oracle, labels, budget

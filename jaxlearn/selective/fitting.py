@@ -38,32 +38,68 @@ def fit(
     seconds: float | None = None,
     slack: float | None = None,
 ) -> Rule:
-    """Answer as much of a pool as can be, with at most εm expected mistakes if the truth is in cls.
+    """Fit a rule that labels as much of a pool as it can, with at most εm expected mistakes.
 
-    It maximises Σγ over 0 ≤ γ ≤ 1, such that γ sums to at most εm wherever a member that fits
-    differs from the reference (Chaudhuri and Zhang 2013). On noisy labels the truth is not in
-    ``cls``, and even a `certified` rule can make more mistakes.
+    The rule predicts the reference's label at pool point i with probability γᵢ. It maximises Σγ
+    over 0 ≤ γ ≤ 1, such that for every hypothesis that fits the sample, γ sums to at most εm where
+    that hypothesis differs from the reference (Chaudhuri and Zhang 2013). The guarantee assumes
+    that the true labels come from ``cls``; on noisy labels even a `certified` rule can exceed it.
+    With ε = 0 the rule labels exactly the points on which the version space agrees.
+
+    An oracle finds the most violated constraint (Duan and Zhou 2017). It always gives equal points
+    the same label.
+
+    | ``cls`` | oracle | ``reference`` | default reference |
+    |---|---|---|---|
+    | `FiniteClass` | A masked argmax | A row | Least total distance to the version space |
+    | `Thresholds`, `Stumps` | Prefix sums | A hypothesis | The same |
+    | `Intervals` | A dynamic programme | A hypothesis | Ends halfway, by rank, between labels |
+    | `Halfspaces` | Mixed-integer programs | A normal | Widest margin, for normals in a cube |
+    | A classifier | Refitting; never certified | A fitted one | Its fit to the sample |
+    | An `Oracle` | Yours | Labels [m] | Its `central` |
+
+    A scikit-learn classifier, or a pipeline's last step, must take ``sample_weight``. It is
+    refitted with more weight on any labelled point that it gets wrong, and a fit that still gets
+    one wrong is discarded. It tries only the labels in the sample, or 0 and 1 if there are fewer
+    than two. Fix its ``random_state`` for a repeatable rule.
+
+    For halfspaces, `certified` holds up to a margin. Features are centred if there is a constant
+    column, each feature and point is scaled to size 1, and a labelling whose best margin is then
+    under 10⁻⁹ is treated as unrealisable. `fit` warns and does not certify if it sees a sign of
+    such a labelling: a point of the disagreement region within 10⁻⁸ of another's line but not on
+    it, or a condition number over 10⁶. Far outliers can cause this.
 
     Args:
-        cls: A `FiniteClass`, `Thresholds`, `Intervals`, `Stumps` or `Halfspaces`; a scikit-learn
-            classifier; or an `Oracle`.
-        labelled: A mapping from points to labels, or a tuple (points, labels). It may be empty.
-        pool: The m points to label: columns of a finite class, or else features [m, dim].
-        epsilon: The risk that is allowed, from 0 to 1.
-        reference: The member whose labels are given: a row, a hypothesis of the family, a fitted
-            classifier, or for an `Oracle` its labels on the pool. By default a central one.
-        method: ``"lp"`` reaches the optimum. ``"ascent"`` and ``"quadratic"`` are feasible, and
-            answer less.
+        cls: A `FiniteClass` with any number of labels, `Thresholds`, `Intervals`, `Stumps` or
+            `Halfspaces`; a scikit-learn classifier; or an `Oracle`.
+        labelled: A mapping from points to labels, or a tuple (points [n] or [n, dim], labels [n]).
+            It may be empty. Labels count from 0; encode text with ``np.unique(labels,
+            return_inverse=True)``.
+        pool: The points to label: columns [m] of a finite class, or else an array or DataFrame [m,
+            dim] in any units. For halfspaces with an intercept, add a column of ones. Points ×
+            features, or × interval ends, may be at most 50,000,000.
+        epsilon: The allowed risk, from 0 to 1, as a share of the whole pool.
+        reference: The hypothesis whose labels are predicted. The guarantee holds for any, but
+            coverage varies: in the example below it is 0.70 for the threshold 50 and 0.65 for 30.
+        method: ``"lp"`` adds violated constraints and solves again with HiGHS until it reaches the
+            optimum. ``"ascent"`` and ``"quadratic"``, described under `run_ascent`, are feasible
+            but cover less.
         tolerance: Those two aim at a risk of ε/(1 + tolerance); by default 0.05.
         budget: The most oracle calls.
-        seconds: For halfspaces, the time allowed to the oracle in all; by default 60.
-        slack: For noisy labels, a number c such as 1. A member with m mistakes on ``labelled`` then
-            counts as fitting if m − m₀ ≤ c + √c (√m + √m₀), where m₀ is the fewest, as in
-            `active.Agnostic`. ε bounds the disagreement with each such member, whose own mistakes
-            come on top. ``cls`` must be finite, or thresholds, intervals or stumps.
+        seconds: For halfspaces, the oracle's total time; by default 60. Each call may use a quarter
+            of what is left. If the last call runs out, the rule is not certified.
+        slack: For noisy labels, a number c such as 1, which is a heuristic with no guarantee. A
+            hypothesis with j mistakes on ``labelled`` is then kept if j − j₀ ≤ c + √c (√j + √j₀),
+            where j₀ is the fewest, as in `active.Agnostic`. ε bounds the disagreement with each
+            kept hypothesis, whose own mistakes are additional. ``cls`` must be finite, thresholds,
+            intervals or stumps, and is enumerated in at most 50,000,000 entries. If most of a large
+            class is kept, ``"lp"`` can be slow; try ``"ascent"``.
+
+    Returns:
+        The fitted `Rule`.
 
     Raises:
-        Contradiction: If no member fits, and there is no ``slack``.
+        Contradiction: If no hypothesis fits, and there is no ``slack``.
         jaxlearn.BudgetExceeded: If the budget runs out.
 
     >>> from jaxlearn.hypotheses import Thresholds
@@ -90,7 +126,22 @@ def risk_coverage(
     seconds: float | None = None,
     slack: float | None = None,
 ) -> Curve:
-    """`fit` at each of ``epsilons``, with one reference. Each has its own ``budget``.
+    """Trace the trade-off between risk and coverage, by calling `fit` at several values of ε.
+
+    Args:
+        cls: The hypothesis class, as for `fit`.
+        labelled: A mapping from points to labels, or a tuple (points, labels).
+        pool: The points to label: columns [m] of a finite class, or else features [m, dim].
+        epsilons: Shape [E]: the allowed risks, from 0 to 1.
+        reference: The hypothesis whose labels are predicted, the same for every ε.
+        method: ``"lp"``, ``"ascent"`` or ``"quadratic"``.
+        tolerance: As for `fit`.
+        budget: The most oracle calls for each ε.
+        seconds: As for `fit`.
+        slack: As for `fit`.
+
+    Returns:
+        A `Curve` with ``epsilon``, ``coverage`` and ``worst_risk`` of shape [E], and the E rules.
 
     >>> from jaxlearn.hypotheses import Thresholds
     >>> risk_coverage(Thresholds(), {30: 0, 71: 1}, range(1, 101), [0, 0.1]).coverage.round(6)

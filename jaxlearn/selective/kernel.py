@@ -55,10 +55,41 @@ def run_ascent(
     tolerance: ArrayLike = steps.TOLERANCE,
     budget: int = CALLS,
 ) -> AscentRun:
-    """`fit` by ``"ascent"`` or ``"quadratic"``, for use under ``jit`` and ``vmap``.
+    """Fit a selective classifier by dual coordinate ascent, under ``jit`` and ``vmap``.
 
-    ``cls``, ``method`` and ``budget`` are static. The dtype is that of the pool's features, or for
-    a finite class that of ``epsilon``. A traced sample that no member fits is an invalid input.
+    This is the method of Duan and Zhou (2017), modified to keep γ ≤ 1 and to terminate. Let b = εm
+    and b′ = b/(1 + τ). Start from prices q = 0 on the pool and a total multiplier Λ = 0, and
+    repeat:
+
+    1. Set γ = G(q). Let a mark where the oracle's hypothesis differs from the reference. If a·γ ≤
+       b, stop.
+    2. Add δa to q, and δ to Λ.
+    3. If q·G(q) < b′Λ, multiply q and Λ by the s that makes q·G(sq) = b′Λ.
+
+    ``"ascent"`` minimises Σ 1/γ, which spreads γ evenly: G(q) = max(q, 1)^−½ and δ = 2(a·γ −
+    b′)/(a·γ³). ``"quadratic"`` maximises Σ (γ − γ²/10): G(q) is 5(1 − q) clipped to [0, 1], and δ
+    solves a·G(q + δa) = b′. If b < 1, the steps are those for b = 1, and γ is multiplied by b
+    wherever q > 0.
+
+    The dtype is that of the pool, or for a finite class that of ``epsilon``. In float32 the oracle
+    adds integers, so γ is still exactly feasible, at a cost of at most m/2²⁹ in coverage. A feature
+    value that rounds onto a labelled point would hide hypotheses, and is refused. Under ``jit``
+    that cannot be detected, so enable x64 for features such as timestamps.
+
+    Args:
+        cls: A `FiniteClass` with hypotheses × points up to 50,000,000, `Thresholds`, up to 16
+            `Intervals`, or `Stumps`. Static.
+        labelled: A mapping from points to labels, or a tuple (points [n] or [n, dim], labels [n]).
+        pool: Columns [m] of a finite class, or else features [m, dim].
+        epsilon: The allowed risk ε, a scalar from 0 to 1.
+        reference: The hypothesis whose labels are predicted; by default a central one.
+        method: ``"ascent"`` or ``"quadratic"``. Static.
+        tolerance: The scalar τ, from 0.0001 to 1.
+        budget: The most oracle calls. Static.
+
+    Returns:
+        An `AscentRun`, with ``gamma`` and ``labels`` of shape [m]. Its status is ``INVALID_INPUT``
+            if no hypothesis fits a traced sample, and ``NOT_CONVERGED`` if the budget ran out.
 
     >>> cls = FiniteClass(np.tri(9, 8, -1))
     >>> run_ascent(cls, {2: 1, 5: 0}, np.arange(8), epsilon=0.0).gamma.tolist()

@@ -22,10 +22,24 @@ _SECONDS = 60.0
 
 @runtime_checkable
 class Oracle(Protocol):
-    """A class of your own. It gets ``labelled`` and ``pool`` just as they were given to `fit`.
+    """The interface for a hypothesis class of your own, to pass to `fit` as ``cls``.
 
-    Both methods return the labels [m], integers from 0, that a member gives the pool. The member
-    must fit all of ``labelled``.
+    Its methods get ``labelled`` and ``pool`` exactly as they were given to `fit`, so points can be
+    any objects. In this example each hypothesis accepts one word, or none.
+
+    >>> from jaxlearn import selective
+    >>> class OneWord:
+    ...     is_exact = True
+    ...
+    ...     def central(self, rejected, pool):
+    ...         return [0] * len(pool)
+    ...
+    ...     def farthest(self, rejected, pool, labels, weights):
+    ...         members = [np.array(pool) == word for word in {*pool, ""} - rejected]
+    ...         return max(members, key=lambda member: weights @ (member != labels))
+    >>> words = ["yes"] * 6 + ["no"] * 3 + ["maybe"]
+    >>> round(selective.fit(OneWord(), {"no"}, words, epsilon=0.2).coverage, 6)
+    0.6
     """
 
     @property
@@ -33,14 +47,31 @@ class Oracle(Protocol):
         """Whether the last answer of `farthest` is proved to be the best. It may be a constant."""
 
     def central(self, labelled: Any, pool: Any) -> ArrayLike | None:
-        """The default reference, or None if no member fits. Any member is safe."""
+        """Choose the default reference. The guarantee holds for any hypothesis that fits.
+
+        Args:
+            labelled: The labelled sample.
+            pool: The m points to label.
+
+        Returns:
+            Its labels [m] on the pool, as integers from 0, or None if no hypothesis fits.
+        """
 
     def farthest(
         self, labelled: Any, pool: Any, labels: np.ndarray, weights: np.ndarray
     ) -> ArrayLike:
-        """The member that differs from ``labels`` on the most weight.
+        """Find the hypothesis that fits the sample and differs from ``labels`` on the most weight.
 
-        With two classes, this is weighted ERM on ``1 - labels``.
+        With two classes, this is weighted empirical risk minimisation on ``1 - labels``.
+
+        Args:
+            labelled: The labelled sample.
+            pool: The m points to label.
+            labels: Shape [m]: the reference's labels.
+            weights: Shape [m], non-negative.
+
+        Returns:
+            Its labels [m] on the pool, as integers from 0.
         """
 
 

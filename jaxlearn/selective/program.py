@@ -55,7 +55,7 @@ class Program:
 
 
 def _optimum(matrix: Any, most: np.ndarray, room: float, is_used: np.ndarray) -> np.ndarray:
-    """Most cells stay at 0, so HiGHS sees only those that were used or that its prices call for."""
+    """Solve by column generation, since most variables are 0 at the optimum."""
     from scipy import optimize
 
     rows, cells = matrix.shape

@@ -23,6 +23,9 @@ class Rule(NamedTuple):
 
     A *risk* is the expected number of wrong answers, over the size of the whole pool.
 
+    Many γ can be optimal. γ is rounded down to multiples of 2⁻³², so its sums are exact in float64
+    and the constraints hold with no tolerance.
+
     Attributes:
         gamma: Shape [m].
         labels: Shape [m]: those of the reference.
@@ -63,13 +66,27 @@ class Rule(NamedTuple):
         )
 
     def predict(self, *, seed: int = 0) -> Prediction:
-        """Toss a coin for each pool point."""
+        """Label each pool point i with probability ``gamma[i]``, independently.
+
+        Args:
+            seed: The seed of the draw.
+
+        Returns:
+            A `Prediction`: ``labels`` [m], with −1 where the rule abstains, and that mask [m].
+        """
         coins = np.random.default_rng(as_size("seed", seed, least=0, most=None))
         abstains = coins.random(len(self.gamma)) >= self.gamma
         return Prediction(np.where(abstains, -1, self.labels), abstains)
 
     def risk(self, target: Any) -> float:
-        """The risk against the pool's true labels. Over `coverage`, it is the answers' error."""
+        """Measure the rule against the pool's true labels.
+
+        Args:
+            target: Shape [m]: the true labels.
+
+        Returns:
+            The expected mistakes over m. Divide by `coverage` for the error rate of the answers.
+        """
         target, _ = as_labels("target", target, len(self.gamma), MOST_CLASSES)
         return float(self.gamma[target != self.labels].sum() / len(target))
 
@@ -83,5 +100,5 @@ class Curve(NamedTuple):
     rules: tuple[Rule, ...]
 
     def risk(self, target: Any) -> np.ndarray:
-        """`Rule.risk` of each rule."""
+        """Return each rule's `Rule.risk` against the true labels ``target`` [m]."""
         return np.array([rule.risk(target) for rule in self.rules])

@@ -1,4 +1,4 @@
-"""The solvers on the host. Each returns a γ that the adversary's last call has passed."""
+"""The solvers on the host. Each returns a γ that the last oracle call found feasible."""
 
 import jax
 import numpy as np
@@ -32,7 +32,7 @@ def generate_constraints(adversary: Adversary) -> np.ndarray:
 
 
 def _add_rows(program: Program, adversary: Adversary, gamma: np.ndarray, row: np.ndarray) -> None:
-    """Add ``row``. A long run also repairs γ there and asks for more, as a solve costs far more."""
+    """Add ``row``. Late in a run, rescale γ to meet it and find more, since solves cost more."""
     program.add(row)
     for _ in range(adversary.calls // 8):
         gamma = on_grid(np.where(row, gamma * (adversary.limit / adversary.load), gamma))

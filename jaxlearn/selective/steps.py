@@ -28,6 +28,8 @@ _CURVATURE = 0.2
 
 
 class Dual(NamedTuple):
+    """The dual variables q [m] and Λ, with the primal γ [m] that they give."""
+
     prices: jax.Array
     total: jax.Array
     gamma: jax.Array
@@ -39,7 +41,7 @@ class Dual(NamedTuple):
 
 @partial(jax.jit, static_argnames="method")
 def update(dual: Dual, row: ArrayLike, limit: Any, tolerance: Any, method: Variant) -> Dual:
-    """Raise the multiplier of a ``row`` that is over ``limit``; then shrink all, if that gains."""
+    """Raise a violated constraint's multiplier, and scale all down if that improves the dual."""
     response = _inverse_root if method == "ascent" else _ramp
     # Below a limit of 1, the best γ on the points in dispute only scales. So it is found at 1,
     # where the steps neither crawl nor overflow.
@@ -97,10 +99,19 @@ def require_tolerance(tolerance: Any) -> Flag:
 def update_bound(
     epsilon: ArrayLike, *, method: Variant = "ascent", tolerance: ArrayLike = TOLERANCE
 ) -> jax.Array:
-    """The most updates that the ascent can make, for any class and pool (derived here).
+    """Bound the number of updates in `run_ascent`, for any class and pool (derived here).
 
-    It is (1 + τ)³/(τε)² for ``"ascent"`` and 9(1 + τ)²/(τε)² for ``"quadratic"``, where τ is the
-    ``tolerance``. The oracle is called once more than that.
+    The bound is (1 + τ)³/(τε)² for ``"ascent"``: its dual can move by at most m(1 + τ)/ε in all,
+    and each update moves it by at least (b − b′)²/b, where b = εm and b′ = b/(1 + τ). For
+    ``"quadratic"`` these are 0.9m and (b − b′)²/(10m), which gives 9(1 + τ)²/(τε)².
+
+    Args:
+        epsilon: The allowed risk ε, of any shape.
+        method: ``"ascent"`` or ``"quadratic"``.
+        tolerance: The scalar τ.
+
+    Returns:
+        The bound, in the shape of ``epsilon``. There is one more oracle call than updates.
 
     >>> round(float(update_bound(0.1)))
     46305

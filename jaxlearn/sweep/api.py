@@ -41,6 +41,49 @@ def run(
     computes a few stored seeds again, and they must come out as they did.
     For float64, call it inside `jax.enable_x64()`.
 
+    A kernel gets ``seed_key(seed)``, and runs in threads under ``jit`` and ``vmap``. Its numeric
+    parameters are JAX scalars of the default precision, which fail ``isinstance(x, float)``. One
+    that it uses as a size, compares in Python or does integer arithmetic with is instead compiled
+    for each value. Every function is traced again, so a changed global takes effect; your own
+    compiled functions keep their caches. Metrics are stored in their dtype.
+
+    A driver gets the seed's number, with some of its low 32 bits flipped if ``root_seed`` is not 0.
+    It runs in worker processes with one BLAS thread each, and each seed gets a fresh copy of the
+    arguments. It is pickled by value with the globals that it names, so it needs no ``__main__``
+    guard. Look functions up in a dict and not in ``globals()``, and register a pytree inside the
+    driver, since imports of your module are not repeated. One seed of each new cell runs first to
+    find the metrics' shapes, and a warning names any metric that differs when it runs again.
+    Numbers are stored as float64, except for flags, float32 and integers beyond 2⁵³.
+
+    A parameter may be a number, text, a flag, None, an enum member, a ``pathlib.Path`` to a file,
+    an array, a DataFrame, a scikit-learn estimator, a top-level function, or a dataclass, list,
+    dict or ``functools.partial`` of these. A cell is identified by its values, defaults included.
+    Numbers are rounded to 12 digits, so 0.1 + 0.2 is 0.3, and 1 is 1.0. To extend a grid over
+    arrays or other objects, keep the stored values in it: the check for edits needs at least one
+    stored cell that it can rebuild.
+
+    That check hashes a kernel's lowered program and arrays, or a driver's bytecode with your code
+    and data and the versions of the packages that it uses, other than jaxlearn. A hash cannot see
+    inside a host callback or a library's object. So the check also replays one block in up to three
+    cells of a kernel, or three seeds in each growing cell of a driver. Floats must agree to a
+    relative 10⁻⁴, or 10⁻⁹ for float64 under x64, and integers and flags exactly. A metric that
+    differs between two calls, such as a timing, is ignored.
+
+    Under another build, or on Dask, whose workers may differ, seeds may diverge through rounding.
+    Up to 256 seeds of the cell are then compared. They pass if paired t-tests, set for one false
+    alarm in 1,000 cells, find no shift in any mean or spread; the same entries are NaN or infinite;
+    and either most seeds are equal, or there are at least 16 and the two runs are correlated. Every
+    changed program with blocks left is replayed, and up to eight finished ones.
+
+    Stores from version 0.1.0 have no hash of a kernel's source, so only replay can find an edit
+    there. The hash can also change without an edit, if a global holds a jaxlearn object whose
+    fields have changed. Under another build, ``mix_versions`` then overrides it if replay agrees.
+
+    A sweep opens no socket unless it has a ``client``. On Dask, a kernel is sent as StableHLO, so
+    the caller needs no GPU. A driver is sent with your imported modules and a copy of each ``Path``
+    parameter, and runs in a subprocess, where Dask cannot disturb ``random.seed``. A block that
+    kills every worker that takes it fails alone. A frozen worker is left to Dask's ``worker-ttl``.
+
     Args:
         trial: A function for one seed that returns a dict of arrays. It is a JAX kernel, or, if
             its first parameter is `seed` or an `int`, a driver in plain Python.
@@ -107,10 +150,18 @@ def run(
 
 
 def dry_run(trial: Trial, *, seeds: int | range, **options: Any) -> Forecast:
-    """Make all of `run`'s checks, with the same arguments, and time a few blocks.
+    """Estimate what `run` would cost, by making all of its checks and timing a few blocks.
 
-    Nothing is written to `out`. The blocks come from up to eight cells, so the estimate is
-    rough where cells differ much in cost.
+    Nothing is written to `out`. The blocks come from up to eight cells, so the estimate is rough if
+    cells differ much in cost.
+
+    Args:
+        trial: The kernel or driver, as for `run`.
+        seeds: How many seeds, counted from 0, or a range of them.
+        **options: Any other arguments of `run`.
+
+    Returns:
+        A `Forecast` of the missing blocks, compiles, memory, disk space and time.
     """
     options["progress"] = OnStandardError() if options.get("progress", True) else Silent()
     return forecast(trial, Options(seeds=seeds, **options))

@@ -1,4 +1,4 @@
-"""The bounds of machine teaching. ``size`` is that of the target's smallest teaching set."""
+"""The bounds on the number of examples that each teacher needs."""
 
 import math
 
@@ -9,7 +9,14 @@ DEFAULT_DELTA = 0.05
 
 
 def greedy_bound(size: int, *, hypotheses: int) -> float:
-    """size·(1 + ln(hypotheses − 1)), on the size of `greedy_set` (Johnson 1974; Lovász 1975).
+    """Bound the size of `greedy_set` (Johnson 1974; Lovász 1975).
+
+    Args:
+        size: The size t of the target's smallest teaching set.
+        hypotheses: The size |H| of the class.
+
+    Returns:
+        t·(1 + ln(|H| − 1)).
 
     >>> round(greedy_bound(2, hypotheses=101), 2)
     11.21
@@ -21,11 +28,19 @@ def greedy_bound(size: int, *, hypotheses: int) -> float:
 def black_box_bound(
     size: int, *, hypotheses: int, points: int, delta: float = DEFAULT_DELTA
 ) -> float:
-    """(2 + size·log₂ 2m)·ln(hypotheses/δ) + δm, on the mean examples of `teach_black_box`.
+    """Bound the mean number of examples that `teach_black_box` gives a consistent learner.
 
-    m is ``points``, ``size`` is for the class on those points, and the learner must be consistent.
-    It is derived here after Dasgupta, Hsu, Poulis and Zhu (2019), for a teacher that stops
-    doubling at the first crossing.
+    It is derived here after Dasgupta, Hsu, Poulis and Zhu (2019), for a teacher that stops doubling
+    as soon as a weight crosses its threshold. For δ about 1/m it is t times two logarithms.
+
+    Args:
+        size: The size t of the target's smallest teaching set, for the class on the pool.
+        hypotheses: The size |H| of the learner's class.
+        points: The size m of the pool.
+        delta: The teacher's δ.
+
+    Returns:
+        (2 + t·log₂ 2m)·ln(|H|/δ) + δm.
 
     >>> round(black_box_bound(1, hypotheses=101, points=5001, delta=0.001))
     181
@@ -43,10 +58,19 @@ def pac_pool_size(
     hypotheses: int | None = None,
     vc_dim: int | None = None,
 ) -> int:
-    """Draws after which, with probability 1 − δ, a hypothesis that fits them errs by at most ε.
+    """The sample size at which a consistent hypothesis has error at most ε with probability 1 − δ.
 
-    Give one of ``hypotheses``, for ln(hypotheses/δ)/ε, and with two labels ``vc_dim``, for
-    max(4 log₂(2/δ), 8d log₂(13/ε))/ε (Blumer, Ehrenfeucht, Haussler and Warmuth 1987, 1989).
+    The bounds are those of Blumer, Ehrenfeucht, Haussler and Warmuth (1987, 1989). Give exactly one
+    of ``hypotheses`` and ``vc_dim``.
+
+    Args:
+        epsilon: The error ε.
+        delta: The failure probability δ.
+        hypotheses: The size |H| of a finite class, for ln(|H|/δ)/ε.
+        vc_dim: The VC dimension d of a binary class, for max(4 log₂(2/δ), 8d log₂(13/ε))/ε.
+
+    Returns:
+        The number of independent draws, rounded up.
 
     >>> pac_pool_size(0.1, hypotheses=100), pac_pool_size(0.1, vc_dim=1)
     (77, 562)

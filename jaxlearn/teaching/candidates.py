@@ -37,9 +37,13 @@ class Plan(NamedTuple):
     oracle_calls: int
 
     def teach(self, learner: Any) -> Transcript:
-        """Teach ``points`` until the learner says that one hypothesis is left, and check that one.
+        """Teach ``points`` until the learner has one hypothesis left, and check that hypothesis.
 
-        The learner is a `FiniteClass`, or a `Learner` with an attribute ``identified``.
+        Args:
+            learner: A `FiniteClass`, or a `Learner` with a boolean attribute ``identified``.
+
+        Returns:
+            A `Transcript`. Its reason is ``EXHAUSTED`` if the learner's class is not a candidate.
         """
         cls, points = getattr(learner, "cls", learner), len(self.labels)
         if isinstance(cls, FiniteClass) and cls.points != points:
@@ -67,16 +71,24 @@ def plan(
     budget: int | None = None,
     seconds: float = DEFAULT_SECONDS,
 ) -> Plan:
-    """Plan for a learner that has one of ``candidates``. Those that lack the target are dropped.
+    """Choose examples that identify the target in any of several classes (He and Hu 2017).
+
+    Write tᵢ for the size of the target's smallest teaching set in class i. Classes that lack the
+    target are dropped.
 
     Args:
-        candidates: The classes, on the same points.
-        labels: The target's label for each point.
-        method: "union" teaches the target's set in the union of the classes, which is the best
-            in the worst case. "sequential" teaches its set in each class in turn, without repeats.
-            "pair_merge" first merges the pair that saves the most, ties included, again and again.
-        budget: For "pair_merge", the most oracle calls on pairs. With none it ends at the union.
-        seconds: For all the calls of the solver together.
+        candidates: The finite classes, on the same X points.
+        labels: Shape [X]: the target's labels.
+        method: "union" teaches the target's set in the union of the classes, which is optimal in
+            the worst case. "sequential" teaches its set in each class in turn, without repeats: at
+            most Σ tᵢ examples. "pair_merge" first repeatedly merges the pair with the largest tᵢ +
+            tⱼ − tᵢⱼ, and takes up to 100 classes.
+        budget: For "pair_merge", the most solver calls on pairs. No merge loses and ties are
+            accepted, so without a budget n classes end at their union after at most n² calls.
+        seconds: The total time for the solver.
+
+    Returns:
+        A `Plan`, whose `Plan.teach` carries it out.
 
     >>> classes = [FiniteClass([[0, 0, 0], rival]) for rival in ([1, 0, 1], [0, 1, 1])]
     >>> plan(classes, [0, 0, 0]).points.tolist()
@@ -101,7 +113,15 @@ def plan(
 def sequential_bound(
     candidates: Sequence[FiniteClass], labels: Any, *, seconds: float = DEFAULT_SECONDS
 ) -> int:
-    """The sum of the sizes of the target's teaching sets. No `plan` is longer.
+    """Bound the length of any `plan` (He and Hu 2017).
+
+    Args:
+        candidates: The finite classes, on the same X points.
+        labels: Shape [X]: the target's labels.
+        seconds: The total time for the solver.
+
+    Returns:
+        The sum of the sizes of the target's smallest teaching sets, over the classes that hold it.
 
     >>> sequential_bound([FiniteClass(np.eye(3, 2))] * 2, [0, 0])
     4

@@ -1,4 +1,4 @@
-"""A learner of any kind with a pool, and the record of what passes between them."""
+"""The interaction between a teacher and any kind of learner, on a pool of points."""
 
 from typing import Any
 
@@ -15,7 +15,10 @@ from jaxlearn.teaching.transcript import Answer, Reason, Transcript
 
 
 class Classroom:
-    """A teacher addresses the pool by position. ``rows`` are its points' places in the input."""
+    """Teaches and queries a learner by index into the pool, and records the transcript.
+
+    ``rows`` gives each pool point's index in the user's input.
+    """
 
     def __init__(self, pool: Pool, learner: Any, seed: int, rows: np.ndarray | None = None) -> None:
         self.learner = _as_learner(learner, pool)
@@ -72,9 +75,16 @@ class Classroom:
 
 
 def teach_everything(points: Any, labels: Any, learner: Any, *, seed: int = 0) -> Transcript:
-    """Teach every point, and then quiz. Nothing does better if the learner's class can be any.
+    """Teach every point, which is optimal if the learner's class is arbitrary (He and Hu 2017).
 
-    The arguments are those of `teach_hh`.
+    Args:
+        points: The m points, in any form that `teach_hh` takes.
+        labels: Shape [m]: the target's labels.
+        learner: A `Learner`, a `FiniteClass` or a scikit-learn classifier.
+        seed: The seed for a classifier whose ``random_state`` is None.
+
+    Returns:
+        A `Transcript`, with one quiz after the examples.
 
     >>> from jaxlearn.teaching import UnconstrainedLearner
     >>> run = teach_everything(range(3), [0, 1, 1], UnconstrainedLearner([0, 1, 1]))

@@ -1,6 +1,6 @@
-"""A teacher's class and a learner's inside it, reduced to how each fares on a teaching sequence.
+"""Which hypotheses each point of a teaching sequence eliminates, for teacher and learner.
 
-Concrete arguments are worked on with NumPy and traced ones with JAX, by the same lines.
+The same code runs on NumPy for concrete arguments, and on JAX for traced ones.
 """
 
 import math

@@ -41,10 +41,25 @@ class Clock:
 
 
 def teaching_set(cls: FiniteClass, target: int, *, seconds: float = DEFAULT_SECONDS) -> np.ndarray:
-    """The columns, rising, of a smallest set on which every rival differs from row ``target``.
+    """Find a smallest teaching set (Goldman and Kearns 1995).
 
-    A row that equals the target is no rival. If the solver needs over ``seconds``, it raises
-    `jaxlearn.BudgetExceeded`, which holds the bounds that were proved.
+    Every hypothesis other than the target differs from it on some point of the set. Repeated rows
+    count once, and there may be any number of labels.
+
+    Greedy sets, forced points and a short search settle most targets. The rest go to HiGHS, or to a
+    full search if the linear relaxation is too weak. Time is checked between steps, so a table with
+    thousands of both rows and columns can overrun ``seconds`` by one greedy set.
+
+    Args:
+        cls: The finite class.
+        target: The row to teach.
+        seconds: The time for the solver.
+
+    Returns:
+        Shape [t]: the columns of the set, in increasing order.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If time runs out. It holds the bounds that were proved.
 
     >>> thresholds = FiniteClass(np.tri(9, 8, -1))
     >>> teaching_set(thresholds, target=3).tolist()
@@ -55,7 +70,22 @@ def teaching_set(cls: FiniteClass, target: int, *, seconds: float = DEFAULT_SECO
 
 
 def dimension(cls: FiniteClass, *, seconds: float = DEFAULT_SECONDS) -> int:
-    """The size of the largest `teaching_set` of any row, with the same limit of ``seconds``.
+    """Compute the teaching dimension (Goldman and Kearns 1995).
+
+    Smallest teaching sets have up to 2 points for thresholds, 4 for non-empty intervals and 2 + 2d
+    for boxes in d dimensions. They have 1 for n singletons, up to n if the empty set is added, and
+    n for all subsets of n points. A monomial of r of n variables needs min(r + 1, n) among the
+    monotone monomials, and min(r + 2, n + 1) among all.
+
+    Args:
+        cls: The finite class.
+        seconds: The total time for the solver.
+
+    Returns:
+        The size of the largest `teaching_set` of any row.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If time runs out. It holds the bounds that were proved.
 
     >>> dimension(FiniteClass(np.eye(5))), dimension(FiniteClass(np.eye(6, 5)))
     (1, 5)

@@ -29,12 +29,18 @@ class GreedySet(NamedTuple):
 
 
 def greedy_set(cls: FiniteClass, target: ArrayLike, *, budget: int | None = None) -> GreedySet:
-    """Take the point that eliminates the most rivals, the lowest on ties, until none is left.
+    """Build a teaching set greedily, under ``jit`` and ``vmap`` (Goldman and Kearns 1995).
+
+    Each step takes the point that eliminates the most hypotheses, the lowest on ties, until only
+    the target is left. `greedy_bound` bounds the size.
 
     Args:
-        cls: The class. Static.
-        target: The row to teach.
+        cls: The finite class. Static.
+        target: The row to teach, a scalar.
         budget: The most points; by default as many as can be needed. Static.
+
+    Returns:
+        A `GreedySet`, whose ``points`` [budget] are padded with −1.
 
     >>> found = greedy_set(FiniteClass(np.tri(9, 8, -1)), target=3, budget=3)
     >>> found.points.tolist(), found.rivals.tolist()

@@ -24,6 +24,9 @@ def teach_inheritance(cls: FiniteClass | Monomials, target: Any, learner: Any) -
         learner: The hypotheses that the learner holds, in the same form, the target among them.
             Inside a `FiniteClass`, it may also be another.
 
+    Returns:
+        A `Transcript`, with at most as many examples as the greedy set has.
+
     >>> run = teach_inheritance(FiniteClass(np.tri(9, 8, -1)), target=3, learner=[1, 3])
     >>> [(answer.right, answer.wrong) for answer in run.answers], run.taught.tolist()
     ([(2, 0), (1, 1)], [2])

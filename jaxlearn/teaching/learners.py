@@ -18,10 +18,22 @@ class Learner(Protocol):
     """
 
     def teach(self, points: Any, labels: np.ndarray) -> None:
-        """TEACH: add these examples to the earlier ones. It may raise `Contradiction`."""
+        """Add examples to the earlier ones, or raise `Contradiction` if no hypothesis fits.
+
+        Args:
+            points: n rows of the pool.
+            labels: Shape [n]: their labels.
+        """
 
     def predict(self, points: Any) -> Any:
-        """ASK: a label for each point, or None while it has no hypothesis."""
+        """Answer a query on some points.
+
+        Args:
+            points: n rows of the pool.
+
+        Returns:
+            Their labels [n], or None while the learner has no hypothesis.
+        """
 
 
 class FiniteLearner:
@@ -59,7 +71,11 @@ class FiniteLearner:
         return len(self._rows) == 1
 
     def teach(self, points: Any, labels: Any) -> None:
-        """Keep the rows that give these columns these labels."""
+        """Keep the hypotheses that give the columns ``points`` [n] these ``labels`` [n].
+
+        Raises:
+            Contradiction: If that would leave none. The learner is then unchanged.
+        """
         columns = as_indices("points", points, self.cls.points)
         labels = as_labels(labels, len(columns))
         fits = self.cls.labels[self._rows[:, None], columns[None]] == labels[None]
@@ -72,17 +88,18 @@ class FiniteLearner:
         self._rows = self._rows[is_kept]
 
     def predict(self, points: Any) -> np.ndarray:
-        """The labels that its preferred row gives these columns."""
+        """Return the labels [n] that the preferred hypothesis gives the columns ``points`` [n]."""
         return self.cls.labels[self._rows[0], as_indices("points", points, self.cls.points)]
 
 
 class UnconstrainedLearner:
-    """The adversary that shows why TEACH and ASK must use every point, if any class is possible.
+    """The adversary that forces a teacher to teach every point, if any class is possible.
 
-    It answers each ASK as the target does, and keeps a rival as long as a point is untaught.
+    It predicts as the target does. While a point is untaught, its class may hold a second
+    hypothesis that differs from the target only there (He and Hu 2017).
 
     Args:
-        labels: The target's label for each point. Its points are their indices.
+        labels: Shape [m]: the target's labels. Points are indices into it.
 
     >>> learner = UnconstrainedLearner([0, 1, 1])
     >>> learner.teach([0, 2], [0, 1])
@@ -100,7 +117,7 @@ class UnconstrainedLearner:
         return bool(self._is_taught.all())
 
     def teach(self, points: Any, labels: Any) -> None:
-        """Give up the rivals that differ at these points."""
+        """Mark the indices ``points`` [n] as taught. Their ``labels`` [n] must be the target's."""
         indices = as_indices("points", points, len(self._labels))
         labels = as_labels(labels, len(indices))
         if len(wrong := np.flatnonzero(self._labels[indices] != labels)):
@@ -111,11 +128,14 @@ class UnconstrainedLearner:
         self._is_taught[indices] = True
 
     def predict(self, points: Any) -> np.ndarray:
-        """The target's labels, which tell the teacher nothing."""
+        """Return the target's labels [n] at the indices ``points`` [n]."""
         return self._labels[as_indices("points", points, len(self._labels))]
 
     def witness(self) -> FiniteClass:
-        """A class that fits all so far: the target, and it changed at an untaught point if any."""
+        """Return a class that explains every answer so far.
+
+        It holds the target and, if a point is untaught, the target with that label changed.
+        """
         if self.identified:
             return FiniteClass(self._labels[None])
         rival, point = self._labels.copy(), self._is_taught.argmin()

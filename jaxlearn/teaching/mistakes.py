@@ -32,23 +32,32 @@ def teach_hh(
     delta: float | None = None,
     vc_dim: int | None = None,
 ) -> Transcript:
-    """Teach a uniformly chosen mistake until there is none (He and Hu 2017).
+    """Teach a uniformly random mistake, until the learner makes none (He and Hu 2017).
+
+    A classifier is cloned and refitted in each round. With too few examples to fit, it counts as
+    wrong everywhere. While it has seen one class, a ``DummyClassifier`` stands in for it.
+    Precomputed kernels are refused.
 
     Args:
-        points: A row for each: an array, a list, a DataFrame or a sparse matrix. For a finite
-            class, its columns.
-        labels: The target's label for each, by position.
+        points: The m points, as an array, list, DataFrame or sparse matrix with a row for each. For
+            a finite class, its columns [m].
+        labels: Shape [m]: the target's labels, as numbers or text.
         learner: A `Learner`, which is taught in place; or a `FiniteClass` or a scikit-learn
-            classifier, which is left as it is.
-        seed: Of the teacher, and of a classifier whose ``random_state`` is None.
+            classifier, which is left unchanged. A class answers with its first row that fits.
+        seed: The seed of the teacher, and of a classifier whose ``random_state`` is None.
         budget: The most examples.
-        repeats: The most of them that repeat an earlier one. That happens only when the learner
-            has no other mistake, as a regularised one may, and never with a consistent one.
-        pool_size: Draw a pool of so many from ``points``, with replacement. By default it is
-            `pac_pool_size` if ``epsilon`` is given, and otherwise ``points`` are the pool.
-        epsilon: Draw a pool of `pac_pool_size` points, for this error.
-        delta: The chance that this error is exceeded.
-        vc_dim: That of the learner's class, unless it is finite.
+        repeats: The most examples that repeat an earlier one. Logistic regression or an SVC can be
+            wrong on a taught example, which is taught again once no other mistake is left. Repeats
+            count as examples.
+        pool_size: If given, the pool is this many draws from ``points``, with replacement. Without
+            this or ``epsilon``, the pool is ``points``.
+        epsilon: If given, the pool is `pac_pool_size` draws, for this error.
+        delta: The probability that this error is exceeded; by default 0.05.
+        vc_dim: The VC dimension of a binary learner. ``epsilon`` needs it unless the class is
+            finite.
+
+    Returns:
+        A `Transcript`. For a classifier, its ``model`` is the last fit.
 
     >>> cls = FiniteClass(np.tri(101, 100, -1))
     >>> run = teach_hh(range(100), cls.labels[60], cls)
@@ -94,16 +103,25 @@ def teach_black_box(
     delta: float = DEFAULT_DELTA,
     hypotheses: int | None = None,
 ) -> Transcript:
-    """Teach the mistakes that keep coming back (after Dasgupta, Hsu, Poulis and Zhu 2019).
+    """Teach the learner's recurring mistakes (after Dasgupta, Hsu, Poulis and Zhu 2019).
 
-    Each of the m points starts at weight 1/m, and has an exponential threshold of rate
-    ln(hypotheses/δ). The weights of the mistakes double until some cross, and those are taught.
-    See `black_box_bound`, and `teach_hh` for the other arguments.
+    Each of the m points starts at weight 1/m, and has an exponential threshold of rate ln(|H|/δ).
+    In each round the weights of the mistakes double until some cross their thresholds, and those
+    points are taught. `black_box_bound` bounds the mean number of examples.
 
     Args:
-        delta: The chance that the bound's argument may fail.
-        hypotheses: The size of the learner's class. By default that of a finite class, and else m.
-            It affects the number of examples, and never whether the result is right.
+        points: The m points, in any form that `teach_hh` takes.
+        labels: Shape [m]: the target's labels.
+        learner: A `Learner`, a `FiniteClass` or a scikit-learn classifier, as for `teach_hh`.
+        seed: The seed of the teacher, and of a classifier whose ``random_state`` is None.
+        budget: The most examples.
+        repeats: The most examples that repeat an earlier one.
+        delta: The failure probability δ in the bound.
+        hypotheses: The size |H| of the learner's class. By default that of a finite class, or else
+            m. It affects the number of examples, but not correctness.
+
+    Returns:
+        A `Transcript`.
 
     >>> cls = FiniteClass(np.tri(101, 100, -1))
     >>> 59 in teach_black_box(range(100), cls.labels[60], cls).taught

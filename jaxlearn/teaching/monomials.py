@@ -23,6 +23,13 @@ class Monomials:
     A hypothesis is a mask [n] of its variables, and is true at the points of {0, 1}ⁿ that have
     them all. In a transcript, a point is a row's index in the target's `teaching_set`.
 
+    n may be up to 10,000. If the target omits many variables, the first example eliminates nearly
+    the whole class. A `School` then tests in every later round and teaches only after wrong
+    answers, so `teach_inheritance` suits this class better.
+
+    Attributes:
+        variables: The number of variables, n.
+
     >>> Monomials(4).teaching_set([1, 0, 1, 0]).astype(int).tolist()
     [[1, 0, 1, 0], [0, 0, 1, 0], [1, 0, 0, 0]]
     >>> Monomials(4).remaining([1, 0, 1, 0])
@@ -36,10 +43,16 @@ class Monomials:
         object.__setattr__(self, "variables", size)  # a NumPy integer would overflow in 2ⁿ
 
     def teaching_set(self, target: Any) -> np.ndarray:
-        """A smallest one, of shape [min(r + 1, n), n] for a target with r variables.
+        """Build a smallest teaching set for a target with r variables, in greedy order.
 
-        First comes the positive with just those, unless r = n. Each negative then clears one.
-        This order is greedy: each point eliminates as many hypotheses as any can.
+        First comes the positive example with only those variables, unless r = n. Each negative
+        example then clears one of them.
+
+        Args:
+            target: Shape [n]: the mask of its variables.
+
+        Returns:
+            Boolean points, of shape [min(r + 1, n), n].
         """
         relevant = np.flatnonzero(mask := self._mask(target))
         points = np.tile(mask, (len(relevant) + 1, 1))
@@ -47,12 +60,28 @@ class Monomials:
         return points[1:] if mask.all() else points
 
     def remaining(self, target: Any) -> list[int]:
-        """The number of hypotheses that fit, after each number of points of the `teaching_set`."""
+        """Count the hypotheses that fit each prefix of the `teaching_set`.
+
+        Args:
+            target: Shape [n]: the mask of its variables.
+
+        Returns:
+            A count for each length of prefix, from 0.
+        """
         mask = self._mask(target)
         return [2**self.variables] * (not mask.all()) + [2**k for k in range(mask.sum(), -1, -1)]
 
     def random_learner(self, target: Any, rivals: int, *, seed: int = 0) -> np.ndarray:
-        """The target and ``rivals`` different proper sub-monomials of it: [1 + rivals, n]."""
+        """Draw a learner that holds the target and some of its proper sub-monomials.
+
+        Args:
+            target: Shape [n]: the mask of its variables.
+            rivals: The number of distinct sub-monomials.
+            seed: The seed of the draw.
+
+        Returns:
+            Masks of shape [1 + rivals, n], the target first.
+        """
         mask = self._mask(target)
         rivals, relevant = _as_rivals(rivals, mask), int(mask.sum())
         rng = np.random.default_rng(as_size("seed", seed, least=0, most=None))
@@ -66,9 +95,16 @@ class Monomials:
         return learner
 
     def expected_quizzes(self, target: Any, rivals: int) -> float:
-        """The mean quizzes of `teach_inheritance` against a `random_learner`.
+        """Compute the mean number of quizzes in `teach_inheritance`, for a `random_learner`.
 
-        The j-th negative is reached if some rival holds the variables of all those before it.
+        The j-th negative example is reached if some rival has the variables of all earlier ones.
+
+        Args:
+            target: Shape [n]: the mask of its variables.
+            rivals: The number of the learner's other hypotheses.
+
+        Returns:
+            The exact expectation.
 
         >>> round(Monomials(100).expected_quizzes(np.arange(100) < 10, rivals=1), 4)
         2.9902

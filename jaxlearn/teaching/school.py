@@ -63,7 +63,15 @@ class School:
     swapped: bool = field(default=False, metadata={"static": True})
 
     def rates(self, quizzed: Any, taught: Any, *, hypotheses: int) -> tuple[jax.Array, jax.Array]:
-        """α and β, when R(T) is ``quizzed``, R(D) is ``taught`` and |H| is ``hypotheses``.
+        """Compute the two probabilities that govern a round.
+
+        Args:
+            quizzed: R(T), the number of hypotheses that the quizzed points eliminate.
+            taught: R(D), the number that the taught points eliminate.
+            hypotheses: |H|, the size of the teacher's class.
+
+        Returns:
+            α, for teaching after a right answer, and β, for testing.
 
         >>> alpha, beta = School().rates(50, 50, hypotheses=100)
         >>> round(float(alpha), 6), round(float(beta), 6)

@@ -49,11 +49,25 @@ def school_success(
     sequence: Any = None,
     max_steps: int = DEFAULT_STEPS,
 ) -> float:
-    """The chance that `run_school` leaves the learner with the target alone.
+    """Compute the exact probability that `run_school` leaves the learner with only the target.
 
-    ``answers`` may also be "adversarial": the learner that makes this chance least, answering each
-    quiz and test with any hypothesis that it has left. The states can double with each round, and
-    past ``max_steps`` it raises `jaxlearn.BudgetExceeded`.
+    The recursion's states can double in each round. The default cap allows about 50,000.
+
+    Args:
+        cls: The teacher's class.
+        target: A row of it, or for `Monomials` a mask [n].
+        learner: The learner's hypotheses, as for `run_school`.
+        school: The teacher's settings (Ying and Zhang 2017).
+        answers: "uniform" or "evasive", as for `run_school`; or "adversarial", for the learner that
+            minimises this probability by answering with any hypothesis that it has left.
+        sequence: Shape [steps]: distinct points to quiz in order. By default the greedy set.
+        max_steps: The cap on work.
+
+    Returns:
+        The probability of success.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If it needs over ``max_steps``.
 
     >>> cls = FiniteClass(np.tri(100, 100))
     >>> round(school_success(cls, 49, [9, 29, 49, 69, 89], School(tests=False)), 4)

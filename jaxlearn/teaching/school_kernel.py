@@ -75,6 +75,9 @@ def run_school(
             "evasive" one passes every test, and gives the answer less likely to bring an example.
         sequence: Different points to quiz in order, and then any −1. By default the greedy set.
 
+    Returns:
+        A `SchoolRun`, with ``success``, the ``cost`` and the points ``taught``.
+
     >>> cls = FiniteClass(jnp.tri(9, 8, -1))
     >>> run = run_school(jax.random.key(0), cls, 3, [3, 7], School(tests=False))
     >>> run.success.item(), run.quizzes.item()

@@ -7,7 +7,19 @@ import numpy as np
 
 
 class Reason(StrEnum):
-    """Why a teacher stopped. The first two are successes."""
+    """Why a teacher stopped.
+
+    Attributes:
+        IDENTIFIED: Success: the learner has one hypothesis left, which is the target if its class
+            holds the target.
+        FITTED: Success: the learner is right on the whole pool.
+        BUDGET: ``budget`` examples have been taught.
+        STUCK: The learner is wrong only on taught examples, and the repeats are spent. It may still
+            fit the pool if given all of it.
+        CONTRADICTED: None of its hypotheses fits. An example that would leave none is not taught.
+        EXHAUSTED: A plan ended with several hypotheses left, so the learner's class is not a
+            candidate.
+    """
 
     IDENTIFIED = "the target is the only hypothesis that the learner has left"
     FITTED = "the learner is right on the whole pool"

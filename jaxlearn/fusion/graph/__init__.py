@@ -1,1 +1,1 @@
-"""A one-seed function as a plain list of operations, with JAX's calls and versions left behind."""
+"""A function for one seed as a list of operations, independent of the version of JAX."""

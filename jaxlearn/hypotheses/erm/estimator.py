@@ -1,4 +1,4 @@
-"""A scikit-learn classifier as an oracle that proves nothing."""
+"""A scikit-learn classifier as a heuristic oracle, whose answers may not be optimal."""
 
 from typing import Any
 

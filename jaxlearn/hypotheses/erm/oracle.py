@@ -1,4 +1,4 @@
-"""What every oracle provides, and what lets the exact ones run on NumPy and JAX arrays alike."""
+"""The interface of the ERM oracles, and helpers that run on both NumPy and JAX arrays."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -13,7 +13,7 @@ Array = Any
 
 
 class PoolOracle(Protocol):
-    """The members that fit a labelled sample. Each is known by its labels on a pool."""
+    """A version space, whose members are represented by their labels [m] on a pool."""
 
     @property
     def is_exact(self) -> bool:

@@ -83,7 +83,14 @@ class Results:
         return f"<Results of {self.name}: {len(self.cells)} cells, metrics {self.metrics}>"
 
     def select(self, where: Mapping[str, Sequence[Any]]) -> "Results":
-        """The cells whose parameters are among the values listed, as in {"eta": [0.1, 0.3]}."""
+        """Keep some of the cells.
+
+        Args:
+            where: The values to keep for each named parameter, such as {"eta": [0.1, 0.3]}.
+
+        Returns:
+            The results of the cells that match on every parameter named.
+        """
         cells = self.cells
         for name, values in where.items():
             if name not in self.params:
@@ -101,15 +108,15 @@ class Results:
         return chosen
 
     def seeds(self, cell: Cell) -> list[range]:
-        """The seeds of this cell that were asked for and are computed, as sorted ranges."""
+        """Return the seeds of ``cell`` that were requested and are computed, as sorted ranges."""
         return list(self._seeds[cell])
 
     def missing(self, cell: Cell) -> int:
-        """How many of the seeds asked for in this cell are not computed."""
+        """Count the seeds of ``cell`` that were requested and are not computed."""
         return count(self._asked[cell]) - count(self._seeds[cell])
 
     def shape(self, cell: Cell, metric: str) -> tuple[int, ...]:
-        """The metric's shape for one seed of this cell. In a cell that never ran, it is empty."""
+        """Return the shape of ``metric`` for one seed of ``cell``; empty if the cell never ran."""
         (name,) = self._names([metric])
         if cell not in self._records:
             return (0,) if self._manifest.is_array(name) else ()
@@ -118,10 +125,15 @@ class Results:
     def blocks(
         self, cell: Cell, metrics: Sequence[str] | None = None, seeds: Sequence[range] | None = None
     ) -> Iterator[Metrics]:
-        """`seed` and the metrics of a cell, a block at a time, for results too large to hold.
+        """Read one cell a block at a time, for results too large for memory.
 
         Args:
-            seeds: Ranges outside which to read nothing.
+            cell: One of `cells`.
+            metrics: The names to read; by default all.
+            seeds: Ranges of seeds to read; by default all.
+
+        Yields:
+            A dict with ``seed`` [n] and each metric [n, ...], for the n seeds of a block.
         """
         names, size = self._names(metrics), self._manifest.block_size
         ranges = self._seeds[cell]
@@ -133,14 +145,27 @@ class Results:
             yield {name: array[rows] for name, array in arrays.items()}
 
     def to_numpy(self, cell: Cell, metrics: Sequence[str] | None = None) -> Metrics:
-        """`seed` and the metrics of a cell, with the seeds along the first axis."""
+        """Read one cell into arrays.
+
+        Args:
+            cell: One of `cells`.
+            metrics: The names to read; by default all.
+
+        Returns:
+            A dict with ``seed`` [seeds] and each metric [seeds, ...].
+        """
         self._warn_if_unfinished([cell])
         return self._gather(cell, self._names(metrics))
 
     def to_pandas(self, metrics: Sequence[str] | None = None) -> "pd.DataFrame":
-        """A row for each cell and seed: the parameters, `seed`, and all or the named metrics.
+        """Read the results into a DataFrame.
 
-        A metric that is an array for each seed becomes a column of NumPy arrays.
+        Args:
+            metrics: The names to read; by default all.
+
+        Returns:
+            A row for each cell and seed, with the parameters, ``seed`` and the metrics. An array
+                metric becomes a column of NumPy arrays.
         """
         names = self._names(metrics)
         self._warn_if_unfinished(self.cells)
@@ -148,10 +173,15 @@ class Results:
         return export.as_frame(self.params, names, parts)
 
     def to_xarray(self, metrics: Sequence[str] | None = None) -> "xr.Dataset":
-        """A dimension for each parameter that varies, for `seed`, and for each axis of a metric.
+        """Read the results into an xarray Dataset. This needs the ``xarray`` extra.
 
-        What is not computed is NaN, as is the end of a curve that is shorter than others.
-        Needs the `xarray` extra.
+        Args:
+            metrics: The names to read; by default all.
+
+        Returns:
+            A dataset with a dimension for each varying parameter, for ``seed``, and for each axis
+                of a metric. Missing seeds are NaN, as is the end of a curve shorter than the
+                others.
         """
         names = self._names(metrics)
         self._warn_if_unfinished(self.cells)
@@ -159,7 +189,12 @@ class Results:
         return export.as_dataset(self.params, names, parts).assign_attrs(name=self.name)
 
     def to_csv(self, path: str | os.PathLike[str], metrics: Sequence[str] | None = None) -> None:
-        """Write the rows of `to_pandas`, a block at a time, with a column for each array entry."""
+        """Write the rows of `to_pandas` as CSV, a block at a time.
+
+        Args:
+            path: The file to write. Each entry of an array gets a column, up to 100,000 in all.
+            metrics: The names to write; by default all.
+        """
         names = self._names(metrics)
         self._warn_if_unfinished(self.cells)
         shapes = {name: [self.shape(cell, name) for cell in self.cells] for name in names}
@@ -195,7 +230,17 @@ class Results:
 
 
 def load(folder: str | os.PathLike[str]) -> Results:
-    """Open the results that `run` stored in this folder, finished or not. Imports no JAX."""
+    """Open a sweep's results, finished or not, under any version of JAX or with none.
+
+    If a file under ``requests/`` is lost, its blocks are read whole, with a warning, until the
+    sweep runs again.
+
+    Args:
+        folder: The ``out`` of `run`.
+
+    Returns:
+        The cells and seeds that any call has requested, as far as they are computed now.
+    """
     store = Store(folder)
     finished = store.finished()
     if _unrequested(store, finished):

@@ -22,11 +22,7 @@ class CellStatus(NamedTuple):
 
 
 class SweepStatus(NamedTuple):
-    """A sweep's `blocks`, of which some are `missing`, and each shard "i/n" that owes any.
-
-    Attributes:
-        unrequested: Stored blocks for which the record of their request is lost.
-    """
+    """A sweep's `blocks`, how many are `missing`, and each unfinished shard "i/n"."""
 
     complete: bool
     blocks: int

@@ -37,7 +37,7 @@ def unequal(stored: Metrics, replayed: Metrics, dtype: str) -> str | None:
 
 
 def beyond_chaos(stored: Metrics, replayed: Metrics, dtype: str) -> str | None:
-    """The first difference that other rounding cannot explain, even in a chaotic trial."""
+    """The first difference that rounding cannot explain, even if it makes seeds diverge."""
     if any(name not in replayed or replayed[name].shape != a.shape for name, a in stored.items()):
         return unequal(stored, replayed, dtype)
     masks = {name: _differs(was, replayed[name], dtype) for name, was in stored.items()}

@@ -12,7 +12,14 @@ GENERATOR = "threefry2x32"
 
 
 def seed_key(seed: int, root_seed: int = 0) -> Array:
-    """The key that a sweep hands to its trial for this seed, in every cell.
+    """Return the key that a sweep passes to a kernel for this seed, in every cell.
+
+    Args:
+        seed: The seed's number.
+        root_seed: The ``root_seed`` of the sweep.
+
+    Returns:
+        A Threefry key: the root's, folded with the high and then the low 32 bits of ``seed``.
 
     >>> seed_key(7) == seed_key(2**32 + 7)
     Array(False, dtype=bool)

@@ -1,4 +1,8 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all.
+
+Each is written under ``.tmp/``, flushed to disk, and hard-linked into place, or renamed where hard
+links fail.
+"""
 
 import contextlib
 import errno

@@ -58,7 +58,7 @@ class MemoryBlocks:
 
 
 class Store:
-    """A folder of files that are written once, so that a crash or a second launch harms none."""
+    """A folder of write-once files, which is safe against crashes and concurrent runs."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         """Open the store in this folder."""
@@ -165,7 +165,7 @@ class Store:
         return self.folder / "data" / f"{cell.id}-{block:06d}.parquet"
 
     def unusable(self, path: Path, error: Exception) -> ValueError:
-        """The error for a damaged or foreign file, with the way out."""
+        """The error for a damaged or foreign file, which says how to repair the store."""
         return ValueError(
             f"cannot use {Path(self.label) / path.relative_to(self.folder)}: {error}. Run"
             f" `jaxlearn verify {shlex.quote(self.label)} --repair`, and then the sweep again"

@@ -11,10 +11,18 @@ from jaxlearn.sweep.store.records import CellRecord
 
 
 def merge(sources: Sequence[str | os.PathLike[str]], *, out: str | os.PathLike[str]) -> int:
-    """Copy into `out` what it lacks of these stores, and return how many blocks that was.
+    """Combine the stores of jobs that had no shared disk. Imports no JAX.
 
-    Each block is verified on its way, and the sources are left as they are. Stores that hold
-    unlike results are refused before anything is written. Imports no JAX.
+    Each block is verified as it is copied, and the sources are unchanged. Incompatible stores are
+    refused before anything is written. There is no trial to replay, so the stores must share a
+    compiled program, or have the same source and jaxlearn, as the shards of one sweep do.
+
+    Args:
+        sources: The folders to merge.
+        out: The folder to create or extend.
+
+    Returns:
+        The number of blocks copied.
     """
     if isinstance(sources, str | os.PathLike) or not sources:
         raise ValueError("merge takes a list of one or more folders")

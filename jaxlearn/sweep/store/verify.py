@@ -32,9 +32,19 @@ class Verdict(NamedTuple):
 def verify(folder: str | os.PathLike[str], *, repair: bool = False) -> Verdict:
     """Check every record and block in a sweep's folder. Imports no JAX.
 
+    A repair restores the manifest from the copy in each block's file. Files from jaxlearn 0.1.0
+    have no copy. For them it takes the columns and block size from the data, and other fields from
+    what is left of ``manifest.json``, or else their defaults. The checksums must confirm the root
+    seed and device, so nothing is rebuilt if those were lost and were not 0 and ``cpu``. If the
+    versions were lost, only replay can show that JAX has changed.
+
     Args:
-        repair: Move each file with a problem into the folder's `quarantine/`, so that the next
-            run computes it again, rebuild a damaged manifest, and delete the leftovers.
+        folder: The ``out`` of `run`.
+        repair: Whether to move damaged, foreign and stray files into ``quarantine/``, so that the
+            next run computes them again, to rebuild the manifest, and to delete temporary files.
+
+    Returns:
+        A `Verdict`, with the number of valid blocks and the problem with each unusable file.
     """
     root = Path(folder).expanduser()
     # Listed first: a run in progress writes each block after the record of its cell.

@@ -1,4 +1,4 @@
-"""Trace a trial for one seed, with as many of its numbers left open as is safe."""
+"""Trace a trial for one seed, with as many numeric parameters traced as is safe."""
 
 import contextlib
 import itertools
