@@ -6,6 +6,7 @@ state depends only on the seed and the transcript, so `undo` can rebuild old one
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -210,13 +211,18 @@ class Learner(ABC):
 
     def _replayed(self) -> list[State]:
         """The last few states, from the transcript."""
-        twin = copy.copy(self)
-        Learner.__init__(twin, self._start, budget=None)
+        replica: Learner = copy.copy(self)
+        Learner.__init__(replica, self._start, budget=None)
         for request in self._requests:
-            if request.proposal == twin.requests_used:
-                twin.propose()
-            twin._record(request.kind, *request.clusters)
-        return twin._states
+            if request.proposal == replica.requests_used:
+                replica.propose()
+            replica._record(request.kind, *request.clusters)
+        return replica._states
+
+
+def require_in_class(learner: Learner, target: np.ndarray, names: np.ndarray) -> None:
+    """Raise unless ``learner`` can reach ``target`` [m], whose labels index ``names``."""
+    learner._require_in_class(target, names)  # noqa: SLF001, RUF100
 
 
 def whole_groups(groups: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -224,3 +230,26 @@ def whole_groups(groups: np.ndarray, members: np.ndarray) -> np.ndarray:
     is_touched = np.zeros(len(groups), bool)
     is_touched[groups[members]] = True
     return is_touched[groups]
+
+
+def first_fit(supports: Iterable[Any], weigh: Callable[[Any], Any], least: float) -> list[int]:
+    """Put each item into the first bucket whose support then still weighs at least ``least``.
+
+    An item's support is the set of concepts that contain it, and a bucket's is the intersection
+    of its items'. Supports only shrink, so the union of any two buckets weighs less than ``least``.
+
+    >>> first_fit([0b0111, 0b1100, 0b0110], int.bit_count, least=2)
+    [0, 1, 0]
+    """
+    buckets: list[Any] = []
+    places = []
+    for support in supports:
+        for place, bucket in enumerate(buckets):
+            if weigh(bucket & support) >= least:
+                buckets[place] = bucket & support
+                break
+        else:
+            place = len(buckets)
+            buckets.append(support)
+        places.append(place)
+    return places

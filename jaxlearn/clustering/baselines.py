@@ -54,11 +54,11 @@ class BoxLearner(Learner):
     def _require_in_class(self, target: np.ndarray, names: np.ndarray) -> None:
         for cluster, name in enumerate(names.tolist() if self._absorb else []):
             members = target == cluster
-            strangers = inside(self._ranks, bounding_box(self._ranks, members)) & ~members
-            if strangers.any():
+            outsiders = inside(self._ranks, bounding_box(self._ranks, members)) & ~members
+            if outsiders.any():
                 raise ValueError(
                     f"the target is outside the class: cluster {name!r} is not a box, since point "
-                    f"{strangers.argmax()} lies in its bounding box. {_FOR_OTHER_SHAPES}"
+                    f"{outsiders.argmax()} lies in its bounding box. {_FOR_OTHER_SHAPES}"
                 )
 
     def _other_cause(self) -> str:

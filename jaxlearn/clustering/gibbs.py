@@ -135,14 +135,14 @@ def _redraw_faces(
         return misses.at[mark].set(short), level + jnp.where(short == 0, logs[mark], 0)
 
     def redraw(face: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        """The weight is constant along a run, from one mark's face to the next."""
+        """The weight is constant on each run of ranks between consecutive marks' faces."""
         faces, misses = carry
         old, least = faces[face], top[face] - faces[(face + len(faces) // 2) % len(faces)]
         order = jnp.argsort(needs[:, face], axis=0)
         starts = jnp.take_along_axis(needs[:, face], order, axis=0)
 
-        def race(run: jax.Array, carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
-            """Gumbel's trick: a run scores best with a chance in proportion to its total weight."""
+        def gumbel_max(run: jax.Array, carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+            """The Gumbel-max trick picks a run with probability proportional to its weight."""
             level, best, winner = carry
             others_hold = _at(misses, order[run]) == (old < starts[run])
             level += jnp.where(others_hold, _at(logs, order[run]), 0)
@@ -151,7 +151,7 @@ def _redraw_faces(
             score = level + jnp.log(length.astype(logs.dtype) / -jnp.log(uniform))
             return level, jnp.maximum(best, score), jnp.where(score > best, run, winner)
 
-        *_, winner = over_marks(race, (zero, zero - jnp.inf, zero.astype(jnp.int32)))
+        *_, winner = over_marks(gumbel_max, (zero, zero - jnp.inf, zero.astype(jnp.int32)))
         first = jnp.maximum(_at(starts, winner), least)
         length = (_at(starts, winner + 1) - first).astype(jnp.uint32)
         drawn = first + (threefry(stream, winner, face)[1] % length).astype(jnp.int32)

@@ -34,18 +34,20 @@ class Particles(NamedTuple):
         boxes = boxes.astype(np.int32)
         return cls(boxes, sizes, boxes[:0], np.empty(0, np.float32))
 
-    def marked(
+    def update(
         self, rng: np.random.Generator, mark: np.ndarray, factor: float, ranks: np.ndarray
     ) -> "Particles":
         """Reweight for one more mark, resample and sweep."""
         count, marks = len(self.boxes), np.concatenate([self.marks, mark[None]])
         new = self._replace(marks=marks, factors=np.append(self.factors, np.float32(factor)))
-        edges = np.cumsum(np.where(contains(self.boxes, mark), factor, 1.0))
-        if not edges.any():
-            return new._restarted(rng, ranks)
-        teeth = (rng.random() + np.arange(count)) * edges[-1] // count  # systematic resampling
-        chosen = np.searchsorted(edges, teeth.clip(max=edges[-1] - 1), side="right")
-        return new._replace(boxes=self.boxes[chosen])._swept(rng)
+        cumulative = np.cumsum(np.where(contains(self.boxes, mark), factor, 1.0))
+        if not cumulative.any():
+            return new.restart(rng, ranks)
+        positions = (
+            (rng.random() + np.arange(count)) * cumulative[-1] // count
+        )  # systematic resampling
+        chosen = np.searchsorted(cumulative, positions.clip(max=cumulative[-1] - 1), side="right")
+        return new._replace(boxes=self.boxes[chosen]).sweep(rng)
 
     def supports(self, ranks: np.ndarray) -> np.ndarray:
         """For each point, the set of the particles that contain it, as 64-bit words."""
@@ -59,7 +61,7 @@ class Particles(NamedTuple):
             supports = supports & np.bitwise_xor.accumulate(flips).take(axis, axis=0)
         return np.asarray(supports)
 
-    def _restarted(self, rng: np.random.Generator, ranks: np.ndarray) -> "Particles":
+    def restart(self, rng: np.random.Generator, ranks: np.ndarray) -> "Particles":
         """From single-point boxes. One of those has no weight only if equal points were split."""
         is_alive = np.ones(ranks.shape[1], bool)
         for mark in self.marks[(self.factors == 0) & ~np.ptp(self.marks, axis=1).any(axis=1)]:
@@ -69,15 +71,15 @@ class Particles(NamedTuple):
         corners = ranks.T[rng.choice(np.flatnonzero(is_alive), len(self.boxes))]
         particles = self._replace(boxes=np.stack([corners, corners], axis=1))
         for _ in range(_SWEEPS_ON_RESTART):
-            particles = particles._swept(rng)
+            particles = particles.sweep(rng)
         return particles
 
-    def _swept(self, rng: np.random.Generator) -> "Particles":
-        room = _LEAST_PADDED
-        while room < len(self.marks):  # each length is compiled once
-            room *= 8
-        marks = np.zeros((room, *self.marks.shape[1:]), np.int32)
-        factors = np.ones(room, np.float32)
+    def sweep(self, rng: np.random.Generator) -> "Particles":
+        padded = _LEAST_PADDED
+        while padded < len(self.marks):  # each length is compiled once
+            padded *= 8
+        marks = np.zeros((padded, *self.marks.shape[1:]), np.int32)
+        factors = np.ones(padded, np.float32)
         marks[: len(self.marks)], factors[: len(self.marks)] = self.marks, self.factors
         words = rng.integers(2**32, size=(len(self.boxes), 2), dtype=np.uint32)
         boxes = _sweep_each(words, self.boxes, self.sizes, marks, factors)

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxlearn.clustering.base import State
+from jaxlearn.clustering.base import State, first_fit
 from jaxlearn.clustering.baselines import BoxLearner
 from jaxlearn.clustering.bitsets import as_integers
 from jaxlearn.clustering.boxes import bounding_box, dense_ranks
-from jaxlearn.clustering.first_fit import first_fit
 from jaxlearn.clustering.labels import MOST_POINTS, largest_first
 from jaxlearn.clustering.particles import Particles
 from jaxlearn.clustering.protocol import Request
@@ -84,4 +83,4 @@ class BoxSampler(BoxLearner):
 
     def _learn(self, state: State, members: np.ndarray, request: Request) -> Particles:
         rng, mark = self._rng(len(state.belief.marks) + 1), bounding_box(self._ranks, members)
-        return state.belief.marked(rng, mark, _FACTORS[request.kind], self._ranks)
+        return state.belief.update(rng, mark, _FACTORS[request.kind], self._ranks)

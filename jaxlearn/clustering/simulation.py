@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxlearn.clustering.base import Learner
+from jaxlearn.clustering.base import Learner, require_in_class
 from jaxlearn.clustering.labels import as_clusters, pair_error
 from jaxlearn.clustering.protocol import Reason
-from jaxlearn.clustering.teachers import RandomTeacher, Teacher, homes_of
+from jaxlearn.clustering.teachers import RandomTeacher, Teacher, containing_clusters
 from jaxlearn.core.sizes import as_size
 
 
@@ -50,11 +50,11 @@ def simulate(
         raise TypeError(f"teacher must be a function or, say, RandomTeacher(); got {teacher!r}")
     rng = np.random.default_rng([as_size("seed", seed, least=0, most=None), 1])
     names, target = as_clusters("target", target, learner.points)
-    learner._require_in_class(target, names)
+    require_in_class(learner, target, names)
     errors = [pair_error(labels := learner.propose(), target)]
     while errors[-1] and learner.reason is None:
-        homes = homes_of(labels, target)
-        clusters = _legal(teacher(rng, labels, target.copy()), homes)
+        containers = containing_clusters(labels, target)
+        clusters = _legal(teacher(rng, labels, target.copy()), containers)
         if len(clusters) == 1:
             learner.split(*clusters)
         else:
@@ -68,11 +68,13 @@ def simulate(
     return Simulation(labels, learner.requests_used, reason, np.array(errors))
 
 
-def _legal(request: Any, homes: np.ndarray) -> list[int]:
+def _legal(request: Any, containers: np.ndarray) -> list[int]:
     if np.shape(request) not in ((1,), (2,)):
         raise TypeError(f"a teacher must return (c,) to split or (a, b) to merge; got {request!r}")
-    clusters = [as_size("a teacher's cluster", c, least=0, most=len(homes) - 1) for c in request]
-    first, last = homes[clusters[0]], homes[clusters[-1]]
+    clusters = [
+        as_size("a teacher's cluster", c, least=0, most=len(containers) - 1) for c in request
+    ]
+    first, last = containers[clusters[0]], containers[clusters[-1]]
     if len(clusters) == 1 and first >= 0:
         raise ValueError(f"the teacher's split({clusters[0]}) is illegal: that cluster is pure")
     if len(clusters) == 2 and not 0 <= first == last:

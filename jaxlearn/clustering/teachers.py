@@ -22,16 +22,18 @@ class RandomTeacher:
     def __call__(
         self, rng: np.random.Generator, labels: np.ndarray, target: np.ndarray
     ) -> Clusters:
-        homes = homes_of(labels, target)
-        counts = np.bincount(homes + 1)
+        containers = containing_clusters(labels, target)
+        counts = np.bincount(containers + 1)
         requests = np.append(counts[0], counts[1:] * (counts[1:] - 1) // 2)
-        home = rng.choice(len(requests), p=requests / requests.sum()) - 1
-        chosen = rng.choice(np.flatnonzero(homes == home), 1 if home < 0 else 2, replace=False)
+        container = rng.choice(len(requests), p=requests / requests.sum()) - 1
+        chosen = rng.choice(
+            np.flatnonzero(containers == container), 1 if container < 0 else 2, replace=False
+        )
         return tuple(chosen.tolist())
 
 
 class SmallestMergeTeacher:
-    """Makes the merge that tells least, and a random split only when no merge is legal.
+    """A simulated teacher who makes the smallest valid merge, or else a random split.
 
     Args:
         points: Shape [m, d]. The smallest merge is the one whose bounding box has the least volume
@@ -44,15 +46,17 @@ class SmallestMergeTeacher:
     def __call__(
         self, rng: np.random.Generator, labels: np.ndarray, target: np.ndarray
     ) -> Clusters:
-        homes = homes_of(labels, target)
-        return self._merge(rng, labels, homes) or _any_split(rng, homes)
+        containers = containing_clusters(labels, target)
+        return self._merge(rng, labels, containers) or _any_split(rng, containers)
 
-    def _merge(self, rng: np.random.Generator, labels: np.ndarray, homes: np.ndarray) -> Clusters:
-        pure = rng.permutation(np.flatnonzero(homes >= 0))  # which breaks ties
+    def _merge(
+        self, rng: np.random.Generator, labels: np.ndarray, containers: np.ndarray
+    ) -> Clusters:
+        pure = rng.permutation(np.flatnonzero(containers >= 0))  # which breaks ties
         if self._ranks is None:
-            return _fewest_points(pure, homes, np.bincount(labels))
+            return _fewest_points(pure, containers, np.bincount(labels))
         require_shape("the target", labels, self._ranks.shape[1:], "a label for each point")
-        return _least_volume(pure, homes, *bounding_boxes(self._ranks, labels))
+        return _least_volume(pure, containers, *bounding_boxes(self._ranks, labels))
 
 
 class SplitFirstTeacher(SmallestMergeTeacher):
@@ -65,40 +69,40 @@ class SplitFirstTeacher(SmallestMergeTeacher):
     def __call__(
         self, rng: np.random.Generator, labels: np.ndarray, target: np.ndarray
     ) -> Clusters:
-        homes = homes_of(labels, target)
-        return _any_split(rng, homes) or self._merge(rng, labels, homes)
+        containers = containing_clusters(labels, target)
+        return _any_split(rng, containers) or self._merge(rng, labels, containers)
 
 
-def homes_of(labels: np.ndarray, target: np.ndarray) -> np.ndarray:
+def containing_clusters(labels: np.ndarray, target: np.ndarray) -> np.ndarray:
     """For each proposed cluster, the target's cluster that holds all of it, or −1."""
-    homes = np.empty(labels.max() + 1, int)
-    homes[labels] = target
-    homes[labels[homes[labels] != target]] = -1
-    return homes
+    containers = np.empty(labels.max() + 1, int)
+    containers[labels] = target
+    containers[labels[containers[labels] != target]] = -1
+    return containers
 
 
-def _any_split(rng: np.random.Generator, homes: np.ndarray) -> Clusters:
-    impure = np.flatnonzero(homes < 0)
+def _any_split(rng: np.random.Generator, containers: np.ndarray) -> Clusters:
+    impure = np.flatnonzero(containers < 0)
     return (int(rng.choice(impure)),) if len(impure) else ()
 
 
-def _fewest_points(pure: np.ndarray, homes: np.ndarray, sizes: np.ndarray) -> Clusters:
-    pure = pure[np.lexsort((sizes[pure], homes[pure]))]
-    pairs = np.column_stack([pure[:-1], pure[1:]])[homes[pure[:-1]] == homes[pure[1:]]]
+def _fewest_points(pure: np.ndarray, containers: np.ndarray, sizes: np.ndarray) -> Clusters:
+    pure = pure[np.lexsort((sizes[pure], containers[pure]))]
+    pairs = np.column_stack([pure[:-1], pure[1:]])[containers[pure[:-1]] == containers[pure[1:]]]
     return tuple(pairs[sizes[pairs].sum(axis=1).argmin()].tolist()) if len(pairs) else ()
 
 
 def _least_volume(
-    pure: np.ndarray, homes: np.ndarray, lows: np.ndarray, highs: np.ndarray
+    pure: np.ndarray, containers: np.ndarray, lows: np.ndarray, highs: np.ndarray
 ) -> Clusters:
     """Pair each cluster with ever later ones along the first axis, until that gap is too wide."""
-    pure = pure[np.lexsort((lows[0, pure], homes[pure]))]
-    homes, lows, highs = homes[pure], lows.take(pure, axis=1), highs.take(pure, axis=1)
+    pure = pure[np.lexsort((lows[0, pure], containers[pure]))]
+    containers, lows, highs = containers[pure], lows.take(pure, axis=1), highs.take(pure, axis=1)
     sections = np.log(highs[1:] - lows[1:] + 1).sum(axis=0)
     least, best, a = np.inf, Clusters(), np.arange(len(pure))
     for offset in range(1, len(pure)):
         a = a[a + offset < len(pure)]
-        a = a[homes[a] == homes[a + offset]]
+        a = a[containers[a] == containers[a + offset]]
         a = a[np.log(lows[0, a + offset] - lows[0, a] + 1) + sections[a] < least]
         if not len(a):
             break

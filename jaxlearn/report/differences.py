@@ -45,13 +45,13 @@ def find_baselines(
     if not baselines or len(baselines) == len(cells):
         amount = "every" if baselines else "no"
         raise ValueError(f"{amount} cell has {wanted}, so there is nothing to compare")
-    telling = [name for name in varying_in(baselines) if name not in tuned]
+    distinguishing = [name for name in varying_in(baselines) if name not in tuned]
 
-    def likeness(cell: Cell) -> tuple[Any, ...]:
-        return tuple(value_key(cell.params[name]) for name in telling)
+    def match_key(cell: Cell) -> tuple[Any, ...]:
+        return tuple(value_key(cell.params[name]) for name in distinguishing)
 
-    by_likeness = {likeness(cell): cell for cell in baselines}
-    return {cell: by_likeness[likeness(cell)] for cell in cells if likeness(cell) in by_likeness}
+    by_key = {match_key(cell): cell for cell in baselines}
+    return {cell: by_key[match_key(cell)] for cell in cells if match_key(cell) in by_key}
 
 
 def paired(

@@ -11,10 +11,10 @@ from jaxlearn.core.checks import as_array, is_traced, require_unit_interval
 from jaxlearn.core.names import refuse_unused, unknown_name
 from jaxlearn.core.slack import as_slack
 from jaxlearn.hypotheses.erm.halfspaces import HalfspaceOracle
-from jaxlearn.selective import noisy, solvers, steps
-from jaxlearn.selective.adversary import CALLS, Adversary
-from jaxlearn.selective.oracles import oracle_and_reference
+from jaxlearn.selective import solvers, steps
+from jaxlearn.selective.oracles import oracle_and_reference, slack_oracle_and_reference
 from jaxlearn.selective.rule import Curve, Rule
+from jaxlearn.selective.separation import DEFAULT_CALLS, SeparationOracle
 
 Method = Literal["lp", "ascent", "quadratic"]
 
@@ -34,7 +34,7 @@ def fit(
     method: Method = "lp",
     *,
     tolerance: float | None = None,
-    budget: int = CALLS,
+    budget: int = DEFAULT_CALLS,
     seconds: float | None = None,
     slack: float | None = None,
 ) -> Rule:
@@ -122,7 +122,7 @@ def risk_coverage(
     method: Method = "lp",
     *,
     tolerance: float | None = None,
-    budget: int = CALLS,
+    budget: int = DEFAULT_CALLS,
     seconds: float | None = None,
     slack: float | None = None,
 ) -> Curve:
@@ -181,17 +181,17 @@ def _rules(
         oracle, labels = oracle_and_reference(cls, labelled, pool, reference, seconds)
     else:
         refuse_unused("with slack", seconds=seconds)
-        oracle, labels = noisy.oracle_and_reference(cls, labelled, pool, reference, as_slack(slack))
+        oracle, labels = slack_oracle_and_reference(cls, labelled, pool, reference, as_slack(slack))
     rules = []
     for epsilon in np.ravel(np.asarray(epsilons, float)).tolist():
-        adversary = Adversary(oracle, labels, epsilon, calls)
+        separation = SeparationOracle(oracle, labels, epsilon, calls)
         if method == "lp":
-            gamma = solvers.generate_constraints(adversary)
+            gamma = solvers.generate_constraints(separation)
         else:
-            gamma = solvers.ascend(adversary, method, tolerance)
+            gamma = solvers.ascend(separation, method, tolerance)
         if isinstance(oracle, HalfspaceOracle) and not oracle.is_exact:
             cause = _OUT_OF_TIME if oracle.is_resolved else _TOO_THIN
             warnings.warn(f"the rule is not certified: {cause}", RuntimeWarning, stacklevel=3)
-        risk = adversary.load / len(labels)
-        rules.append(Rule(gamma, labels, epsilon, risk, oracle.is_exact, adversary.calls))
+        risk = separation.load / len(labels)
+        rules.append(Rule(gamma, labels, epsilon, risk, oracle.is_exact, separation.calls))
     return rules

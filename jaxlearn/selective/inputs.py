@@ -35,7 +35,7 @@ class Sample(NamedTuple):
     pool: Array
 
 
-def unpacked(labelled: Any, pool: Any) -> tuple[Any, Any]:
+def points_and_labels(labelled: Any, pool: Any) -> tuple[Any, Any]:
     """The points and the labels of a mapping or of a pair."""
     if hasattr(labelled, "items") and not hasattr(labelled, "columns"):
         pairs = list(labelled.items())
@@ -79,7 +79,7 @@ def require_pool_size(pool: Any) -> None:
 
 def as_sample(cls: Any, labelled: Any, pool: Any, dtype: Any) -> tuple[Sample, Flag]:
     """For a `FiniteClass` or a family, with features in ``dtype``; and whether it is valid."""
-    points, labels = unpacked(labelled, pool)
+    points, labels = points_and_labels(labelled, pool)
     given = [
         inspectable(as_array(name, value, "..."))
         for name, value in (("labelled points", points), ("pool", pool))
@@ -94,11 +94,13 @@ def as_sample(cls: Any, labelled: Any, pool: Any, dtype: Any) -> tuple[Sample, F
         as_size("points × features or interval ends", size * width, most=MOST_ENTRIES)
         is_rounded = given[1].dtype != dtype and given[1].dtype.itemsize >= pool.dtype.itemsize
         if is_rounded and len(points) and not is_traced(given):
-            _require_apart(np.concatenate([x.reshape(-1, cls.dim) for x in given]), points)
+            _require_distinct_after_rounding(
+                np.concatenate([x.reshape(-1, cls.dim) for x in given]), points
+            )
     return Sample(points, labels, pool), pool_ok & points_ok & labels_ok
 
 
-def _require_apart(given: np.ndarray, points: np.ndarray) -> None:
+def _require_distinct_after_rounding(given: np.ndarray, points: np.ndarray) -> None:
     """A value that rounds onto a labelled point takes its label, which hides members that fit."""
     for feature, (values, known) in enumerate(zip(given.T, points.T, strict=True)):
         distinct = np.unique(values[np.isin(values.astype(known.dtype), known)])
@@ -177,7 +179,7 @@ def require_fit(predicted: Array, labels: Array) -> Flag:
     return True
 
 
-def no_member(cls: Any) -> Contradiction:
+def empty_version_space(cls: Any) -> Contradiction:
     """The error for an empty version space."""
     return Contradiction(
         f"the version space is empty: no member of {type(cls).__name__} was found that fits every "

@@ -27,7 +27,7 @@ from jaxlearn.hypotheses.erm.oracle import PoolOracle
 from jaxlearn.hypotheses.erm.table import TableOracle
 from jaxlearn.hypotheses.finite import MOST_ENTRIES
 from jaxlearn.selective import inputs, steps
-from jaxlearn.selective.adversary import BITS, CALLS
+from jaxlearn.selective.separation import BITS, DEFAULT_CALLS
 
 _MOST_INTERVALS = 16  # their ends are unrolled
 
@@ -53,7 +53,7 @@ def run_ascent(
     method: steps.Variant = "ascent",
     *,
     tolerance: ArrayLike = steps.TOLERANCE,
-    budget: int = CALLS,
+    budget: int = DEFAULT_CALLS,
 ) -> AscentRun:
     """Fit a selective classifier by dual coordinate ascent, under ``jit`` and ``vmap``.
 
@@ -121,7 +121,7 @@ def run_ascent(
     members = _Table(cls.labels, cls.classes) if isinstance(cls, FiniteClass) else cls
     run = _run(members, sample, labels, epsilon, tolerance, ok, method, budget)
     if not is_traced(run) and run.status == Status.INVALID_INPUT:
-        raise inputs.no_member(cls)
+        raise inputs.empty_version_space(cls)
     return run
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from jaxlearn.core.checks import as_array, require_nonnegative, require_shape
 from jaxlearn.core.names import refuse_unused
 from jaxlearn.core.sizes import as_size
+from jaxlearn.core.slack import is_within_slack
 from jaxlearn.hypotheses import FiniteClass, Halfspaces, Intervals, Stumps, Thresholds
 from jaxlearn.hypotheses.erm.estimator import EstimatorOracle
 from jaxlearn.hypotheses.erm.halfspaces import MOST_DIMENSIONS, HalfspaceOracle
@@ -75,7 +76,7 @@ class Oracle(Protocol):
         """
 
 
-class _Own:
+class _CheckedOracle:
     """A user's `Oracle`, whose answers are checked."""
 
     def __init__(self, oracle: Oracle, labelled: Any, pool: Any) -> None:
@@ -116,13 +117,13 @@ def oracle_and_reference(
 
     elif isinstance(cls, Oracle) and not isinstance(cls, type):
         inputs.require_pool_size(pool)
-        oracle = _Own(cls, labelled, pool)
+        oracle = _CheckedOracle(cls, labelled, pool)
 
         def labels_of(member: Any) -> np.ndarray:
             return _pool_labels("reference", member, pool)
 
     elif hasattr(cls, "get_params") and not isinstance(cls, type):
-        points, labels = inputs.unpacked(labelled, pool)
+        points, labels = inputs.points_and_labels(labelled, pool)
         points, pool = _dense("labelled points", points), _dense("pool", pool)
         inputs.require_pool_size(pool)
         if len(points):
@@ -148,7 +149,7 @@ def oracle_and_reference(
             f"farthest; got {cls!r:.60}. FiniteClass.from_family lists another family"
         )
     if not oracle.has_member():
-        raise inputs.no_member(cls)
+        raise inputs.empty_version_space(cls)
     return oracle, (oracle.central() if reference is None else labels_of(reference)).astype(int)
 
 
@@ -174,3 +175,38 @@ def _dense(name: str, points: Any) -> Any:
     if table.ndim != 2 and table.shape != (0,):
         raise ValueError(f"{name} must be dense, of shape [points, features]; got {table.shape}")
     return table
+
+
+def slack_oracle_and_reference(
+    cls: Any, labelled: Any, pool: Any, reference: Any, slack: float
+) -> tuple[PoolOracle, np.ndarray]:
+    """The oracle of the members within ``slack``, and the reference's labels on the pool."""
+    if not isinstance(cls, FiniteClass | Thresholds | Intervals | Stumps):
+        raise TypeError(
+            "with slack, cls must be a FiniteClass, Thresholds, Intervals or Stumps; got "
+            f"{cls!r:.60}. FiniteClass.from_family(family, points, members) lists sampled members"
+        )
+    sample, _ = inputs.as_sample(cls, labelled, pool, np.float64)
+    table, known, unknown = _enumerated(cls, sample)
+    mistakes = (table[:, known] != sample.labels[None]).sum(axis=1)
+    fewest = mistakes.min()
+    oracle = DistinctTableOracle(table, is_within_slack(mistakes, fewest, slack), unknown)
+    if reference is None:
+        return oracle, oracle.central().astype(int)
+    with jax.enable_x64():
+        on_sample, on_pool, _ = inputs.member_labels(cls, reference, sample)
+    if not is_within_slack(wrong := (on_sample != sample.labels).sum(), fewest, slack):
+        raise ValueError(
+            f"reference gets {wrong} labelled points wrong and the best member {fewest}, which is "
+            f"further apart than slack={slack:g} allows"
+        )
+    return oracle, on_pool.astype(int)
+
+
+def _enumerated(cls: Any, sample: inputs.Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A table of the members, and its columns for the labelled points and for the pool."""
+    if isinstance(cls, FiniteClass):
+        return cls.labels, sample.points, sample.pool
+    listed = FiniteClass.from_family(cls, np.concatenate([sample.points, sample.pool]))
+    known, unknown = np.split(np.arange(listed.points), [len(sample.points)])
+    return listed.labels, known, unknown

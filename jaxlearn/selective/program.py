@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxlearn.selective.adversary import BITS, on_grid
+from jaxlearn.selective.separation import BITS, round_down
 
 _MOST_IDLE_SOLVES = 2
 _TOLERANCE = 1e-7  # that of HiGHS
 
 
-class Program:
+class RestrictedProgram:
     """Maximise Σγ over [0, 1]^size, such that γ sums to at most ``limit`` on every row."""
 
     def __init__(self, size: int, limit: float) -> None:
@@ -26,16 +26,16 @@ class Program:
     def solve(self) -> np.ndarray:
         """An optimum, rounded so that it meets every row exactly."""
         matrix, first, cell_of, sizes = self._cells()
-        is_held = matrix.sum(axis=0) > 0
+        is_constrained = matrix.sum(axis=0) > 0
         # Below a limit of 1 the optimum only scales, and HiGHS's tolerance would swamp it.
-        room, scale = max(self._limit, 1), min(self._limit, 1)
-        totals = _optimum(matrix, sizes * is_held, room, self._gamma[first] > 0)
-        for row, is_slack in zip(self._idle, matrix @ totals < room - _TOLERANCE, strict=True):
+        rhs, scale = max(self._limit, 1), min(self._limit, 1)
+        totals = _optimum(matrix, sizes * is_constrained, rhs, self._gamma[first] > 0)
+        for row, is_slack in zip(self._idle, matrix @ totals < rhs - _TOLERANCE, strict=True):
             self._idle[row] = self._idle[row] + 1 if is_slack else 0
-        shares = on_grid((totals * scale / sizes + 2.0 ** -(BITS + 8)).clip(0, 1))
+        shares = round_down((totals * scale / sizes + 2.0 ** -(BITS + 8)).clip(0, 1))
         while (load := (matrix @ (shares * sizes)).max()) > self._limit:
-            shares = on_grid(shares * np.nextafter(self._limit / load, 0))
-        self._gamma = np.where(is_held, shares, 1)[cell_of]
+            shares = round_down(shares * np.nextafter(self._limit / load, 0))
+        self._gamma = np.where(is_constrained, shares, 1)[cell_of]
         return self._gamma
 
     def _cells(self) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
@@ -54,7 +54,7 @@ class Program:
         return matrix.astype(float), first, cell_of, sizes
 
 
-def _optimum(matrix: Any, most: np.ndarray, room: float, is_used: np.ndarray) -> np.ndarray:
+def _optimum(matrix: Any, upper: np.ndarray, rhs: float, is_used: np.ndarray) -> np.ndarray:
     """Solve by column generation, since most variables are 0 at the optimum."""
     from scipy import optimize
 
@@ -65,13 +65,15 @@ def _optimum(matrix: Any, most: np.ndarray, room: float, is_used: np.ndarray) ->
         answer = optimize.linprog(
             -np.ones(len(used)),
             matrix[:, used],
-            np.full(rows, room),
-            bounds=np.c_[np.zeros(len(used)), most[used]],
+            np.full(rows, rhs),
+            bounds=np.c_[np.zeros(len(used)), upper[used]],
             options={"presolve": False},
         )
         if not answer.success:
             raise RuntimeError(f"HiGHS failed on a program of {rows:,} rows: {answer.message}")
-        profit = np.where(is_used | (most == 0), -np.inf, 1 + answer.ineqlin.marginals @ matrix)
-        if profit.max() <= _TOLERANCE / 100:
+        reduced_costs = np.where(
+            is_used | (upper == 0), -np.inf, 1 + answer.ineqlin.marginals @ matrix
+        )
+        if reduced_costs.max() <= _TOLERANCE / 100:
             return np.bincount(used, answer.x, cells)
-        is_used[np.argsort(-profit)[: 2 * rows + 50]] = True
+        is_used[np.argsort(-reduced_costs)[: 2 * rows + 50]] = True

@@ -44,22 +44,22 @@ def update(dual: Dual, row: ArrayLike, limit: Any, tolerance: Any, method: Varia
     """Raise a violated constraint's multiplier, and scale all down if that improves the dual."""
     response = _inverse_root if method == "ascent" else _ramp
     # Below a limit of 1, the best γ on the points in dispute only scales. So it is found at 1,
-    # where the steps neither crawl nor overflow.
-    aim, shrink = jnp.maximum(limit, 1) / (1 + tolerance), jnp.minimum(limit, 1)
+    # where the steps neither become tiny nor overflow.
+    target_load, shrink = jnp.maximum(limit, 1) / (1 + tolerance), jnp.minimum(limit, 1)
 
     def load(step: jax.Array | int) -> jax.Array:
         return response(dual.prices + step).sum(where=row)
 
     if method == "ascent":
-        step = 2 * (load(0) - aim) / (response(dual.prices) ** 3).sum(where=row)
+        step = 2 * (load(0) - target_load) / (response(dual.prices) ** 3).sum(where=row)
     else:
-        step = _least(lambda step: load(step) <= aim, (dual, row, aim))
+        step = _bisect(lambda step: load(step) <= target_load, (dual, row, target_load))
     prices, total = dual.prices + step * row, dual.total + step
 
     def is_slack(scale: jax.Array) -> jax.Array:
-        return (prices * response(scale * prices)).sum() < aim * total
+        return (prices * response(scale * prices)).sum() < target_load * total
 
-    scale = _least(is_slack, (prices, aim), skip=~is_slack(jnp.ones_like(total)))
+    scale = _bisect(is_slack, (prices, target_load), skip=~is_slack(jnp.ones_like(total)))
     gamma = jnp.where(prices > 0, shrink * response(scale * prices), 1)
     return Dual(scale * prices, scale * total, gamma)
 
@@ -74,7 +74,7 @@ def _ramp(prices: jax.Array) -> jax.Array:
     return ((1 - prices) / _CURVATURE).clip(0, 1)
 
 
-def _least(holds: Callable[[jax.Array], jax.Array], inputs: Any, skip: Flag = False) -> jax.Array:
+def _bisect(holds: Callable[[jax.Array], jax.Array], inputs: Any, skip: Flag = False) -> jax.Array:
     """The least number in (0, 1] at which a rising condition on ``inputs`` holds; or else 1."""
     one = jnp.ones((), jax.tree.leaves(inputs)[0].dtype)
     finest = jnp.where(skip, one, jnp.finfo(one.dtype).eps)

@@ -63,8 +63,8 @@ def search(
     """
     most_gain = int(sizes(sets).max())
     cost = sets.shape[1] + len(sets) // 8 + size  # of one branch
-    everyone = np.bitwise_or.reduce(sets)[None]
-    stack = [iter([_Branches(np.zeros((1, 0), int), everyone, np.ones((1, len(sets)), bool))])]
+    all_rivals = np.bitwise_or.reduce(sets)[None]
+    stack = [iter([_Branches(np.zeros((1, 0), int), all_rivals, np.ones((1, len(sets)), bool))])]
     while stack:
         if (branches := next(stack[-1], None)) is None:
             stack.pop()

@@ -10,8 +10,8 @@ from jaxlearn.core.names import refuse_unused, unknown_name
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.finite import FiniteClass
 from jaxlearn.teaching.arguments import as_labels
-from jaxlearn.teaching.classroom import Classroom
-from jaxlearn.teaching.exact import DEFAULT_SECONDS, Clock
+from jaxlearn.teaching.classroom import Interaction
+from jaxlearn.teaching.exact import DEFAULT_SECONDS, TimeLimit
 from jaxlearn.teaching.pools import Pool
 from jaxlearn.teaching.transcript import Reason, Transcript
 
@@ -50,17 +50,19 @@ class Plan(NamedTuple):
             raise ValueError(
                 f"the learner's class has {cls.points:,} points, but the plan's have {points:,}"
             )
-        room = Classroom(Pool(np.arange(points), self.labels), learner, seed=0)
-        if not hasattr(room.learner, "identified"):
+        session = Interaction(Pool(np.arange(points), self.labels), learner, seed=0)
+        if not hasattr(session.learner, "identified"):
             raise TypeError("a plan needs a learner with the attribute identified")
         for point in self.points:
-            if room.identified:
+            if session.identified:
                 break
-            if not room.teach(np.array([point])):
-                return room.transcript(Reason.CONTRADICTED)
-        if not room.identified:
-            return room.transcript(Reason.EXHAUSTED)
-        return room.transcript(Reason.CONTRADICTED if room.mistakes().any() else Reason.IDENTIFIED)
+            if not session.teach(np.array([point])):
+                return session.transcript(Reason.CONTRADICTED)
+        if not session.identified:
+            return session.transcript(Reason.EXHAUSTED)
+        return session.transcript(
+            Reason.CONTRADICTED if session.mistakes().any() else Reason.IDENTIFIED
+        )
 
 
 def plan(
@@ -146,7 +148,7 @@ class _Oracle:
                 raise ValueError(
                     f"candidates[{index}] has {cls.points:,} points, but the first has {points:,}"
                 )
-        self.labels, self._clock = as_labels(labels, points), Clock(seconds)
+        self.labels, self._time_limit = as_labels(labels, points), TimeLimit(seconds)
         self.holding = [i for i in range(len(self._classes)) if not self._differs(i).any(1).all()]
         if not self.holding:
             raise ValueError("the target is outside every class: no row of theirs equals labels")
@@ -154,7 +156,9 @@ class _Oracle:
 
     def solve(self, group: _Group) -> np.ndarray:
         if group not in self.known:
-            self.known[group] = self._clock.cover(np.concatenate([self._differs(i) for i in group]))
+            self.known[group] = self._time_limit.cover(
+                np.concatenate([self._differs(i) for i in group])
+            )
         return self.known[group]
 
     def _differs(self, index: int) -> np.ndarray:

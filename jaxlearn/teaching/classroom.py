@@ -8,13 +8,12 @@ from jaxlearn.core.contradiction import Contradiction
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.finite import FiniteClass
 from jaxlearn.teaching.arguments import as_indices, as_labels
-from jaxlearn.teaching.estimators import Refitted
-from jaxlearn.teaching.learners import FiniteLearner, Learner
+from jaxlearn.teaching.learners import EstimatorLearner, FiniteLearner, Learner
 from jaxlearn.teaching.pools import Pool, as_pool
 from jaxlearn.teaching.transcript import Answer, Reason, Transcript
 
 
-class Classroom:
+class Interaction:
     """Teaches and queries a learner by index into the pool, and records the transcript.
 
     ``rows`` gives each pool point's index in the user's input.
@@ -25,7 +24,7 @@ class Classroom:
         self.rows = np.arange(len(pool.labels)) if rows is None else rows
         self.pool = pool if rows is None else pool.take(rows)
         if not isinstance(self.learner, Learner):
-            self.learner = Refitted(learner, self.pool, seed)
+            self.learner = EstimatorLearner(learner, self.pool, seed)
         self.is_taught = np.zeros(len(self.rows), bool)
         self.taught: list[int] = []
         self._answers: list[Answer] = []
@@ -40,7 +39,7 @@ class Classroom:
 
     def teach(self, indices: np.ndarray) -> bool:
         """Whether the learner took these examples."""
-        if not isinstance(self.learner, Refitted):
+        if not isinstance(self.learner, EstimatorLearner):
             try:
                 self.learner.teach(*self.pool.take(indices))
             except Contradiction:
@@ -51,7 +50,7 @@ class Classroom:
 
     def mistakes(self) -> np.ndarray:
         """Quiz the learner on the pool. With no hypothesis, it is wrong everywhere."""
-        if isinstance(self.learner, Refitted):
+        if isinstance(self.learner, EstimatorLearner):
             predictions = self.learner.predictions(np.array(self.taught, int))
         else:
             predictions = self.learner.predict(self.pool.points)
@@ -63,14 +62,14 @@ class Classroom:
         self._answers.append(Answer(len(self.taught), None, len(labels) - wrong, wrong))
         return is_wrong
 
-    def verdict(self, is_wrong: np.ndarray) -> Reason | None:
+    def stop_reason(self, is_wrong: np.ndarray) -> Reason | None:
         """Why to stop after a quiz with these mistakes, or None if teaching may help."""
         if not is_wrong.any():
             return Reason.IDENTIFIED if self.identified else Reason.FITTED
         return Reason.CONTRADICTED if self.identified else None
 
     def transcript(self, reason: Reason) -> Transcript:
-        model = self.learner.model if isinstance(self.learner, Refitted) else None
+        model = self.learner.model if isinstance(self.learner, EstimatorLearner) else None
         return Transcript(self.rows[self.taught], tuple(self._answers), reason, model)
 
 
@@ -91,10 +90,12 @@ def teach_everything(points: Any, labels: Any, learner: Any, *, seed: int = 0) -
     >>> run.examples, run.reason.name
     (3, 'IDENTIFIED')
     """
-    room = Classroom(as_pool(points, labels), learner, as_size("seed", seed, least=0, most=None))
-    if not room.teach(room.rows):
-        return room.transcript(Reason.CONTRADICTED)
-    return room.transcript(room.verdict(room.mistakes()) or Reason.STUCK)
+    session = Interaction(
+        as_pool(points, labels), learner, as_size("seed", seed, least=0, most=None)
+    )
+    if not session.teach(session.rows):
+        return session.transcript(Reason.CONTRADICTED)
+    return session.transcript(session.stop_reason(session.mistakes()) or Reason.STUCK)
 
 
 def _as_learner(learner: Any, pool: Pool) -> Any:

@@ -10,7 +10,7 @@ from jaxlearn.hypotheses.finite import distinct_rows
 from jaxlearn.teaching.bitsets import disjoint_rivals, greedy_orders, pack, search
 
 QUICK_WORDS = 1 << 24  # about what it costs to start the solver
-WIDEST_GAP = 2  # HiGHS prunes by the linear relaxation, and crawls if a cover is many times that
+WIDEST_GAP = 2  # HiGHS is slow if a cover is more than this many times its linear relaxation
 
 _ENTRIES_A_BATCH = 200_000
 _TOLERANCE = 1e-5  # more than the solver's
@@ -31,7 +31,7 @@ def smallest_cover(differs: np.ndarray, deadline: float, enough: int = 0) -> Cov
     rivals = np.flatnonzero((distances > 0) & ~differs[:, forced].any(axis=1))
     if not len(rivals):
         return Cover(forced, len(forced))
-    # Near rivals leave few choices, and strong points end a search soon.
+    # Branch first on the rivals with the fewest choices, and on points that eliminate the most.
     rest = differs[rivals[np.argsort(distances[rivals], kind="stable")]]
     columns = np.array(distinct_rows(pack(rest)))
     columns = columns[np.argsort(-rest.sum(axis=0)[columns], kind="stable")]

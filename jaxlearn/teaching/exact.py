@@ -16,7 +16,7 @@ from jaxlearn.teaching.covers import smallest_cover
 DEFAULT_SECONDS = 60.0
 
 
-class Clock:
+class TimeLimit:
     """The time that one call may take, however many sets it solves for."""
 
     def __init__(self, seconds: Any) -> None:
@@ -66,7 +66,7 @@ def teaching_set(cls: FiniteClass, target: int, *, seconds: float = DEFAULT_SECO
     [2, 3]
     """
     row = as_target(cls, target)
-    return Clock(seconds).cover(cls.labels != cls.labels[row][None])
+    return TimeLimit(seconds).cover(cls.labels != cls.labels[row][None])
 
 
 def dimension(cls: FiniteClass, *, seconds: float = DEFAULT_SECONDS) -> int:
@@ -91,16 +91,16 @@ def dimension(cls: FiniteClass, *, seconds: float = DEFAULT_SECONDS) -> int:
     (1, 5)
     """
     require_class(cls)
-    clock = Clock(seconds)
+    time_limit = TimeLimit(seconds)
     table = cls.labels[distinct_rows(cls.labels)]
     table = table[:, distinct_rows(table.T)]
-    uppers, lower = _greedy_sizes(table, clock.deadline), min(1, len(table) - 1)
+    uppers, lower = _greedy_sizes(table, time_limit.deadline), min(1, len(table) - 1)
     while uppers[row := uppers.argmax()] > lower:
-        cover = smallest_cover(table != table[row][None], clock.deadline, enough=lower)
+        cover = smallest_cover(table != table[row][None], time_limit.deadline, enough=lower)
         uppers[row], lower = min(uppers[row], len(cover.points)), max(lower, cover.lower)
-        is_late = uppers[row] > lower or time.monotonic() > clock.deadline
+        is_late = uppers[row] > lower or time.monotonic() > time_limit.deadline
         if is_late and uppers.max() > lower:
-            raise clock.refusal("the teaching dimension", lower, int(uppers.max()))
+            raise time_limit.refusal("the teaching dimension", lower, int(uppers.max()))
     return lower
 
 
@@ -117,13 +117,13 @@ def _greedy_sizes(table: np.ndarray, deadline: float) -> np.ndarray:
         return functools.reduce(np.bitwise_or, sets)
 
     firsts = _first_points(table)  # the words that these empty are never read
-    everyone, columns = pack(np.ones((len(table), 1), bool)), np.arange(table.shape[1])
+    all_rivals, columns = pack(np.ones((len(table), 1), bool)), np.arange(table.shape[1])
     block = max(1, CHUNK_WORDS // planes[0][0].size)
     for start in range(0, len(table), block):
         if time.monotonic() > deadline:
             break
         rows = np.arange(start, min(start + block, len(table)))
-        alive = everyone & ~differing(rows, firsts[rows], slice(None))
+        alive = all_rivals & ~differing(rows, firsts[rows], slice(None))
         live = np.flatnonzero(alive.any(axis=0))
         words = slice(live[0], live[-1] + 1)
         sets = differing(rows[:, None], columns, words) & alive[:, None, words]

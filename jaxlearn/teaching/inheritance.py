@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxlearn.core.checks import is_traced
 from jaxlearn.hypotheses.finite import FiniteClass
-from jaxlearn.teaching.course import build_course
+from jaxlearn.teaching.eliminations import build_eliminations
 from jaxlearn.teaching.monomials import Monomials
 from jaxlearn.teaching.transcript import Answer, Reason, Transcript
 
@@ -33,9 +33,9 @@ def teach_inheritance(cls: FiniteClass | Monomials, target: Any, learner: Any) -
     """
     if is_traced((target, learner)):
         raise TypeError("teach_inheritance runs on the host, so its arguments cannot be traced")
-    course = build_course(cls, target, learner, None, float)
-    alive, taught, answers = course.held, list[int](), []
-    for point, is_wrong in zip(course.points.tolist(), course.wrong, strict=True):
+    eliminations = build_eliminations(cls, target, learner, None, float)
+    alive, taught, answers = eliminations.held, list[int](), []
+    for point, is_wrong in zip(eliminations.points.tolist(), eliminations.wrong, strict=True):
         if point < 0:  # the teacher's class has one hypothesis
             break
         right, wrong = int((alive & ~is_wrong).sum()), int((alive & is_wrong).sum())

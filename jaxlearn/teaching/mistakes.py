@@ -11,7 +11,7 @@ from jaxlearn.core.names import refuse_unused
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.finite import FiniteClass
 from jaxlearn.teaching.bounds import DEFAULT_DELTA, pac_pool_size
-from jaxlearn.teaching.classroom import Classroom
+from jaxlearn.teaching.classroom import Interaction
 from jaxlearn.teaching.learners import FiniteLearner
 from jaxlearn.teaching.pools import as_pool
 from jaxlearn.teaching.transcript import Reason, Transcript
@@ -89,7 +89,7 @@ def teach_hh(
         ends = copies[mistakes].cumsum()
         return mistakes[[np.searchsorted(ends, rng.integers(ends[-1]), side="right")]]
 
-    return _correct(Classroom(pool, learner, seed, rows), choose, budget, repeats)
+    return _teach_mistakes(Interaction(pool, learner, seed, rows), choose, budget, repeats)
 
 
 def teach_black_box(
@@ -127,8 +127,8 @@ def teach_black_box(
     >>> 59 in teach_black_box(range(100), cls.labels[60], cls).taught
     True
     """
-    rng, room = _generator(seed), Classroom(as_pool(points, labels), learner, seed)
-    size = len(room.rows)
+    rng, session = _generator(seed), Interaction(as_pool(points, labels), learner, seed)
+    size = len(session.rows)
     hypotheses = (_hypotheses(learner) or size) if hypotheses is None else hypotheses
     rate = math.log(as_size("hypotheses", hypotheses, most=None))
     rate -= math.log(as_chance("delta", delta))
@@ -139,30 +139,33 @@ def teach_black_box(
         doublings_left[mistakes] -= doublings_left[mistakes].min()
         return rng.permutation(mistakes[doublings_left[mistakes] == 0])  # a budget may cut it
 
-    return _correct(room, choose, budget, repeats)
+    return _teach_mistakes(session, choose, budget, repeats)
 
 
-def _correct(
-    room: Classroom, choose: Callable[[np.ndarray], np.ndarray], budget: int | None, repeats: int
+def _teach_mistakes(
+    session: Interaction,
+    choose: Callable[[np.ndarray], np.ndarray],
+    budget: int | None,
+    repeats: int,
 ) -> Transcript:
     """Each round teaches a new point or spends a repeat, so it ends whatever the learner does."""
     repeats = as_size("repeats", repeats, least=0, most=None)
-    most = len(room.rows) + repeats if budget is None else budget
+    most = len(session.rows) + repeats if budget is None else budget
     most = as_size("budget", most, least=0, most=None)
-    while (reason := room.verdict(is_wrong := room.mistakes())) is None:
-        is_new = is_wrong & ~room.is_taught
+    while (reason := session.stop_reason(is_wrong := session.mistakes())) is None:
+        is_new = is_wrong & ~session.is_taught
         if not is_new.any() and repeats == 0:
-            return room.transcript(Reason.STUCK)
-        if (left := most - len(room.taught)) == 0:
-            return room.transcript(Reason.BUDGET)
+            return session.transcript(Reason.STUCK)
+        if (left := most - len(session.taught)) == 0:
+            return session.transcript(Reason.BUDGET)
         if is_new.any():
             examples = choose(np.flatnonzero(is_new))[:left]
         else:
             examples = choose(np.flatnonzero(is_wrong))[: min(left, repeats)]
             repeats -= len(examples)
-        if not room.teach(examples):
-            return room.transcript(Reason.CONTRADICTED)
-    return room.transcript(reason)
+        if not session.teach(examples):
+            return session.transcript(Reason.CONTRADICTED)
+    return session.transcript(reason)
 
 
 def _generator(seed: int) -> np.random.Generator:

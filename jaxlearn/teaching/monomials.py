@@ -54,7 +54,7 @@ class Monomials:
         Returns:
             Boolean points, of shape [min(r + 1, n), n].
         """
-        relevant = np.flatnonzero(mask := self._mask(target))
+        relevant = np.flatnonzero(mask := as_mask(target, self.variables))
         points = np.tile(mask, (len(relevant) + 1, 1))
         points[1 + np.arange(len(relevant)), relevant] = False
         return points[1:] if mask.all() else points
@@ -68,7 +68,7 @@ class Monomials:
         Returns:
             A count for each length of prefix, from 0.
         """
-        mask = self._mask(target)
+        mask = as_mask(target, self.variables)
         return [2**self.variables] * (not mask.all()) + [2**k for k in range(mask.sum(), -1, -1)]
 
     def random_learner(self, target: Any, rivals: int, *, seed: int = 0) -> np.ndarray:
@@ -82,7 +82,7 @@ class Monomials:
         Returns:
             Masks of shape [1 + rivals, n], the target first.
         """
-        mask = self._mask(target)
+        mask = as_mask(target, self.variables)
         rivals, relevant = _as_rivals(rivals, mask), int(mask.sum())
         rng = np.random.default_rng(as_size("seed", seed, least=0, most=None))
         if relevant < 63:
@@ -109,7 +109,7 @@ class Monomials:
         >>> round(Monomials(100).expected_quizzes(np.arange(100) < 10, rivals=1), 4)
         2.9902
         """
-        mask = self._mask(target)
+        mask = as_mask(target, self.variables)
         rivals, relevant = _as_rivals(rivals, mask), int(mask.sum())
         if rivals == 0:
             return 1.0
@@ -121,11 +121,13 @@ class Monomials:
             reached.append(1 - np.prod(1 - hits) if rivals <= proper - holders else 1.0)
         return math.fsum(reached) + (not mask.all())
 
-    def _mask(self, target: Any) -> np.ndarray:
-        mask = as_concrete("target", target, "variables")
-        require_shape("target", mask, (self.variables,), "a 0 or 1 for each variable")
-        require_index("target", mask, 2)
-        return mask.astype(bool)
+
+def as_mask(target: Any, variables: int) -> np.ndarray:
+    """A monomial as a checked boolean mask [variables]."""
+    mask = as_concrete("target", target, "variables")
+    require_shape("target", mask, (variables,), "a 0 or 1 for each variable")
+    require_index("target", mask, 2)
+    return mask.astype(bool)
 
 
 def _as_rivals(rivals: int, mask: np.ndarray) -> int:

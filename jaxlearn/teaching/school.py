@@ -21,7 +21,7 @@ from jaxlearn.core.checks import (
 from jaxlearn.core.names import unknown_name
 from jaxlearn.core.nodes import pytree_node
 from jaxlearn.core.sizes import as_size
-from jaxlearn.teaching.course import Course
+from jaxlearn.teaching.eliminations import Eliminations
 
 Answers = Literal["uniform", "evasive", "adversarial"]
 
@@ -31,24 +31,25 @@ _SLACK = 1e-6  # so that both dtypes take 1/0.01 for 100, and 3 × 0.1 for 0.3
 @pytree_node
 @dataclass(frozen=True)
 class School:
-    """A teacher that quizzes along a teaching sequence, and grows surer as it goes.
+    """The teacher's settings in the school model of Ying and Zhang (2017).
 
     R(T) and R(D) count the teacher's hypotheses that the quizzed and the taught examples eliminate.
     With L = −log₁₀ ε,
 
         k = (R(T) + L·R(D) + γ)/((1 + L)·|H| + γ),   α = 1 − k^η₁,   β = k^η₂.
 
-    A round starts if the cost is under the budget. With chance β it tests the learner on ⌈1/ε⌉
-    uniform points, and stops if all are right. Then it quizzes the next point, and teaches it
-    after a wrong answer, or with chance α after a right one.
+    In each round, with probability β, the teacher tests the learner on ⌈1/ε⌉ uniform points, and
+    stops if all are right. Then it quizzes the next point, and teaches it after a wrong answer, or
+    with probability α after a right one. The cost is a weighted sum of tests, quizzes and examples.
+    A round starts if the cost is under the budget, so the last one may overshoot.
 
     Attributes:
         epsilon, eta1, eta2, gamma: ε, η₁, η₂ and γ.
         budget: The cost, to six digits, at which no more rounds start.
         test_cost, quiz_cost, example_cost: The price of one of each.
         tests: False makes β zero. Static.
-        swapped: Always teach after a right answer, and with chance α after a wrong one, as the
-            authors' pseudo-code has it, though not their example. Static.
+        swapped: Always teach after a right answer, and with chance α after a wrong one, as in the
+            authors' pseudo-code. Static.
     """
 
     epsilon: Any = 0.01
@@ -129,18 +130,22 @@ def can_afford(school: School, spent: Any) -> Any:
     return spent < school.budget * (1 - _SLACK)
 
 
-def round_rates(school: School, course: Course, quizzed: Any, taught: Any, xp: Any) -> Any:
+def round_rates(
+    school: School, eliminations: Eliminations, quizzed: Any, taught: Any, xp: Any
+) -> Any:
     """α and β, from the teacher's states for the two sets of examples."""
-    shares = (course.teacher.eliminated(state, school.gamma.dtype) for state in (quizzed, taught))
-    return _rates(school, next(shares), next(shares), course.log_hypotheses, xp)
+    shares = (
+        eliminations.teacher.eliminated(state, school.gamma.dtype) for state in (quizzed, taught)
+    )
+    return _rates(school, next(shares), next(shares), eliminations.log_hypotheses, xp)
 
 
-def pass_chances(school: School, course: Course, xp: Any) -> Any:
+def pass_chances(school: School, eliminations: Eliminations, xp: Any) -> Any:
     """For each of the learner's hypotheses, the chance that it passes a test."""
     inverse = 1 / school.epsilon
     is_whole = abs(inverse - xp.round(inverse)) <= _SLACK * inverse
     draws = xp.where(is_whole, xp.round(inverse), xp.ceil(inverse))
-    return xp.exp(draws * xp.log1p(-course.errors))
+    return xp.exp(draws * xp.log1p(-eliminations.errors))
 
 
 def _rates(school: School, quizzed: Any, taught: Any, log_hypotheses: Any, xp: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxlearn.core.budget import BYTES_A_STEP, DEFAULT_STEPS, Budget, BudgetExceeded
 from jaxlearn.core.checks import is_traced
 from jaxlearn.hypotheses.finite import FiniteClass
-from jaxlearn.teaching.course import Course, build_course
+from jaxlearn.teaching.eliminations import Eliminations, build_eliminations
 from jaxlearn.teaching.monomials import Monomials
 from jaxlearn.teaching.school import (
     Answers,
@@ -77,9 +77,9 @@ def school_success(
     if is_traced((target, learner, school, sequence)):
         raise TypeError("school_success runs on the host, so its arguments cannot be traced")
     school, steps = checked(school, float)[0], Budget(max_steps)
-    course = build_course(cls, target, learner, sequence, float)
+    eliminations = build_eliminations(cls, target, learner, sequence, float)
     with np.errstate(divide="ignore"):  # the logarithm of k = 0, or of a sure mistake
-        rounds = _rounds(school, course, answers, steps)
+        rounds = _rounds(school, eliminations, answers, steps)
     values: dict[_State, float] = {}
     for layer in reversed(rounds):
         values = {
@@ -90,14 +90,20 @@ def school_success(
 
 
 def _rounds(
-    school: School, course: Course, answers: str, budget: Budget
+    school: School, eliminations: Eliminations, answers: str, budget: Budget
 ) -> list[dict[_State, _Round | float]]:
     """The states that each round can start in, with what follows or else their value."""
-    teacher, steps = course.teacher, int((course.points >= 0).sum())
+    teacher, steps = eliminations.teacher, int((eliminations.points >= 0).sum())
     by_quizzes = teacher.start()
-    passing = pass_chances(school, course, np) if answers == "uniform" else 1 + 0 * course.errors
+    passing = (
+        pass_chances(school, eliminations, np)
+        if answers == "uniform"
+        else 1 + 0 * eliminations.errors
+    )
     # For each hypothesis, the last round that can eliminate it.
-    last = np.where(course.wrong[:steps], np.arange(steps)[:, None], -1).max(axis=0, initial=-1)
+    last = np.where(eliminations.wrong[:steps], np.arange(steps)[:, None], -1).max(
+        axis=0, initial=-1
+    )
     price = _STEPS_A_STATE + (by_quizzes.nbytes + 2 * len(last)) // BYTES_A_STEP
     is_limited = np.isfinite(school.budget)  # if not, states that differ in cost are one
 
@@ -108,8 +114,8 @@ def _rounds(
         if (alive & (last < step)).sum() > 1 or not can_afford(school, state.spent):
             return 0.0
         before = np.frombuffer(state.by_examples, by_quizzes.dtype)
-        alpha, beta = round_rates(school, course, by_quizzes, before, np)
-        after = teacher.after(before, step).tobytes(), (alive & ~course.wrong[step]).tobytes()
+        alpha, beta = round_rates(school, eliminations, by_quizzes, before, np)
+        after = teacher.after(before, step).tobytes(), (alive & ~eliminations.wrong[step]).tobytes()
         ways = []
         for tests, chance in enumerate([1 - beta, beta * (1 - passing[alive].mean())]):
             if chance > 0:
@@ -118,9 +124,9 @@ def _rounds(
                     for examples in (0, 1)
                 )
                 ways.append((chance, state._replace(spent=untaught), _State(*after, taught)))
-        return _Round(alpha, (alive & course.wrong[step]).sum() / size, ways)
+        return _Round(alpha, (alive & eliminations.wrong[step]).sum() / size, ways)
 
-    rounds, states = [], [_State(by_quizzes.tobytes(), course.held.tobytes(), 0.0)]
+    rounds, states = [], [_State(by_quizzes.tobytes(), eliminations.held.tobytes(), 0.0)]
     for step in range(steps + 1):
         try:
             budget.spend(price * len(states))

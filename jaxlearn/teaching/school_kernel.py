@@ -10,7 +10,7 @@ from jaxlearn.core.checks import Flag, nan_unless, require_key, status_code
 from jaxlearn.core.loops import varying_like
 from jaxlearn.core.status import Status
 from jaxlearn.hypotheses.finite import FiniteClass
-from jaxlearn.teaching.course import Course, build_course
+from jaxlearn.teaching.eliminations import Eliminations, build_eliminations
 from jaxlearn.teaching.monomials import Monomials
 from jaxlearn.teaching.school import (
     School,
@@ -90,14 +90,20 @@ def run_school(
             "answers='adversarial' plans ahead, which only school_success can; use 'evasive'"
         )
     school, ok = checked(school)
-    course = build_course(cls, target, learner, sequence, school.gamma.dtype)
-    return _run(key, course, school, ok & course.ok, answers == "evasive")
+    eliminations = build_eliminations(cls, target, learner, sequence, school.gamma.dtype)
+    return _run(key, eliminations, school, ok & eliminations.ok, answers == "evasive")
 
 
 @partial(jax.jit, static_argnums=4)
-def _run(key: jax.Array, course: Course, school: School, ok: Flag, is_evasive: bool) -> SchoolRun:
-    dtype, teacher, passing = school.gamma.dtype, course.teacher, pass_chances(school, course, jnp)
-    steps = jnp.where(ok, (course.points >= 0).sum(dtype=jnp.int32), 0)
+def _run(
+    key: jax.Array, eliminations: Eliminations, school: School, ok: Flag, is_evasive: bool
+) -> SchoolRun:
+    dtype, teacher, passing = (
+        school.gamma.dtype,
+        eliminations.teacher,
+        pass_chances(school, eliminations, jnp),
+    )
+    steps = jnp.where(ok, (eliminations.points >= 0).sum(dtype=jnp.int32), 0)
 
     def spent(state: _State) -> jax.Array:
         return cost(school, *(count.astype(dtype) for count in state[:3]))
@@ -108,8 +114,8 @@ def _run(key: jax.Array, course: Course, school: School, ok: Flag, is_evasive: b
     def one_round(state: _State) -> _State:
         step, alive = state.quizzes, state.alive
         test, passes, errs, teach = jax.random.uniform(jax.random.fold_in(key, step), (4,), dtype)
-        alpha, beta = round_rates(school, course, state.by_quizzes, state.by_examples, jnp)
-        size, wrong = alive.sum(dtype=dtype), (alive & course.wrong[step]).sum(dtype=dtype)
+        alpha, beta = round_rates(school, eliminations, state.by_quizzes, state.by_examples, jnp)
+        size, wrong = alive.sum(dtype=dtype), (alive & eliminations.wrong[step]).sum(dtype=dtype)
         if is_evasive:
             is_passed, is_wrong = True, (wrong > 0) & school.swapped
         else:
@@ -122,19 +128,21 @@ def _run(key: jax.Array, course: Course, school: School, ok: Flag, is_evasive: b
             quizzes=step + ~has_passed,
             examples=state.examples + is_taught,
             taught=state.taught.at[state.examples].set(
-                jnp.where(is_taught, course.points[step], -1)
+                jnp.where(is_taught, eliminations.points[step], -1)
             ),
             by_quizzes=teacher.after(state.by_quizzes, step),
             by_examples=jnp.where(
                 is_taught, teacher.after(state.by_examples, step), state.by_examples
             ),
-            alive=alive & ~(is_taught & course.wrong[step]),
+            alive=alive & ~(is_taught & eliminations.wrong[step]),
             has_passed=has_passed,
         )
 
-    zero, unseen, nothing = jnp.int32(0), jnp.asarray(teacher.start()), 0 * course.points - 1
-    start = _State(zero, zero, zero, nothing, unseen, unseen, course.held, jnp.bool(False))
-    end = jax.lax.while_loop(goes_on, one_round, varying_like(start, (key, course, school, ok)))
+    zero, unseen, nothing = jnp.int32(0), jnp.asarray(teacher.start()), 0 * eliminations.points - 1
+    start = _State(zero, zero, zero, nothing, unseen, unseen, eliminations.held, jnp.bool(False))
+    end = jax.lax.while_loop(
+        goes_on, one_round, varying_like(start, (key, eliminations, school, ok))
+    )
     rivals = end.alive.sum(dtype=jnp.int32) - 1
     results = (rivals == 0).astype(dtype), rivals, spent(end), end.tests, end.quizzes, end.examples
     status = status_code(jnp.logical_not(ok), Status.INVALID_INPUT)

@@ -8,8 +8,7 @@ from scipy import stats
 
 from jaxlearn import clustering
 from jaxlearn.clustering import particles
-from jaxlearn.clustering.base import State
-from jaxlearn.clustering.first_fit import first_fit
+from jaxlearn.clustering.base import State, first_fit
 from tests.clustering import references
 from tests.clustering.references import teach
 
@@ -126,7 +125,7 @@ def test_the_particles_follow_the_weights_and_say_which_points_they_hold():
     for _ in range(20):
         first = last = particles.Particles.uniform(rng, sizes, 256)
         for mark, factor in zip(marks, factors, strict=True):
-            last = last.marked(rng, mark, factor, ranks)
+            last = last.update(rng, mark, factor, ranks)
         counts += [(p.boxes[:, None] == boxes).all(axis=(2, 3)).sum(axis=0) for p in (first, last)]
     assert stats.chisquare(counts[0]).pvalue > 1e-3
     weights = references.box_weights(boxes, marks, factors)

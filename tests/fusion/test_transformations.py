@@ -13,7 +13,7 @@ from jax import lax
 
 from jaxlearn import bandits, fusion
 from jaxlearn.fusion import settings, workers
-from jaxlearn.fusion.targets import cache
+from jaxlearn.fusion.targets import compiling
 from tests.fusion.against_xla import assert_same, numbers
 
 KEYS = jax.random.split(jax.random.key(0), 70)
@@ -227,7 +227,7 @@ def test_a_kernel_is_kept_in_the_compile_cache_and_made_again_if_damaged(tmp_pat
     made = []
 
     def fetch():
-        return cache.cached("a kernel", lambda: made.append(1) or b"machine code")
+        return compiling.cached("a kernel", lambda: made.append(1) or b"machine code")
 
     before = jax.config.values["jax_compilation_cache_dir"]
     jax.config.update("jax_compilation_cache_dir", str(tmp_path))

@@ -7,7 +7,7 @@ value. Like XLA's CPU runtime, they count a subnormal number as zero.
 from collections.abc import Callable
 
 from jaxlearn.fusion.emit.code import Element
-from jaxlearn.fusion.special import exponential, logarithm, power, remainder, trigonometric
+from jaxlearn.fusion.special import exponential, logarithm, power, trigonometric
 
 __all__ = ["FUNCTIONS"]
 
@@ -25,5 +25,5 @@ FUNCTIONS: dict[str, Callable[..., Element]] = {
     "cos": trigonometric.cos,
     "tan": trigonometric.tan,
     "atan2": trigonometric.atan2,
-    "rem": remainder.fmod,
+    "rem": power.fmod,
 }

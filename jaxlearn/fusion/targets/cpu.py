@@ -25,7 +25,7 @@ _CALL = re.compile(rf"(@{PREFIX}\w+)_\w+(.*tensor<)\d+(xui8>)")
 
 
 class Kernel(NamedTuple):
-    """A program in LLVM's language, with what its launch needs."""
+    """A program in LLVM IR, with what its launch needs."""
 
     name: str
     text: str

@@ -34,7 +34,7 @@ _CALL = re.compile(rf'(name=\\22{PREFIX}\w+)_\w+[^"]*"')
 
 
 class Kernel(NamedTuple):
-    """A program in LLVM's language. Its parameters are the operands, results and scratch memory.
+    """A program in LLVM IR. Its parameters are the operands, results and scratch memory.
 
     Attributes:
         threads: In each of the ``blocks``.

@@ -1,4 +1,4 @@
-"""The function that XLA calls, in LLVM's language, so that no thread needs Python's lock.
+"""The function that XLA calls, in LLVM IR, so that no thread needs Python's lock.
 
 It shares the tiles among the threads of XLA's own pool, and returns a future that the last of them
 completes. No thread waits for another, so any number of calls can run at once.

@@ -1,6 +1,6 @@
 """A lookup in a table of sixteen words, which x86 does by permuting a register.
 
-LLVM's language has no portable form of it. A kernel only declares the function, and each processor
+LLVM IR has no portable form of it. A kernel only declares the function, and each processor
 supplies its own definition, so that a kernel's text is the same everywhere.
 """
 

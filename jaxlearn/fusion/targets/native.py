@@ -1,4 +1,4 @@
-"""Compile LLVM's language for this processor, and register the result with XLA."""
+"""Compile LLVM IR for this processor, and register the result with XLA."""
 
 import ctypes
 import functools
@@ -10,8 +10,7 @@ import jax
 from jaxlearn import __version__
 from jaxlearn.fusion.graph.nodes import Unsupported
 from jaxlearn.fusion.targets import handler, lookup
-from jaxlearn.fusion.targets.cache import cached
-from jaxlearn.fusion.targets.passes import optimise
+from jaxlearn.fusion.targets.compiling import cached, optimise
 
 SOURCES: dict[str, str] = {}
 """The text of each registered kernel, by name. Another process can `register` it too."""

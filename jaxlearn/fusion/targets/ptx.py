@@ -1,4 +1,4 @@
-"""Compile LLVM's language to NVIDIA's PTX, and launch that from a JAX program."""
+"""Compile LLVM IR to NVIDIA's PTX, and launch that from a JAX program."""
 
 import functools
 import re
@@ -8,8 +8,7 @@ from typing import Any
 import jax
 
 from jaxlearn import __version__
-from jaxlearn.fusion.targets.cache import cached
-from jaxlearn.fusion.targets.passes import optimise
+from jaxlearn.fusion.targets.compiling import cached, optimise
 
 TARGET = "__gpu$xla.gpu.ptx"
 """XLA's custom call for a PTX kernel. It is no public interface, so it is tried before use."""

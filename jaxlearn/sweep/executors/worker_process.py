@@ -20,7 +20,7 @@ from jaxlearn.sweep.spec.cells import Value
 from jaxlearn.sweep.spec.outcome import Failure, Metrics
 from jaxlearn.sweep.trials.base import SerializedTrial
 
-# Ctrl-C reaches the whole process group, and is the parent's to answer.
+# Ctrl-C reaches the whole process group, and only the parent should handle it.
 _PROGRAM = (
     "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN);"
     " from jaxlearn.sweep.executors.worker import serve; serve()"

@@ -21,7 +21,7 @@ from jaxlearn.sweep.store import schema
 from jaxlearn.sweep.store.folder import Blocks, MemoryBlocks, Store
 from jaxlearn.sweep.store.records import Request
 
-# A cell that has no block to show after so many failures is given up: a crash can cost seconds.
+# A cell with no finished block is skipped after this many failures, since each can take seconds.
 _MOST_FAILURES = 8
 
 

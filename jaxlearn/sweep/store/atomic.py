@@ -26,7 +26,9 @@ def write_once(path: Path, content: bytes, scratch: Path) -> None:
         except FileExistsError:
             pass
         except OSError as error:
-            if error.errno == errno.ENOENT and not unfinished.exists():  # A repair swept it away.
+            if (
+                error.errno == errno.ENOENT and not unfinished.exists()
+            ):  # A concurrent repair deleted it.
                 write_once(path, content, scratch)
             elif error.errno not in _NO_HARD_LINKS:
                 raise

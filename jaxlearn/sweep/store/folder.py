@@ -85,7 +85,7 @@ class Store:
         root = Path(folder).expanduser()
         taken = [name for name in (*RECORD_FOLDERS, "data") if (root / name).exists()]
         if taken and not cls.exists(root):
-            advice = records.repair_advice(root) if shard_files(root) else "use another folder"
+            advice = records.repair_advice(root) if block_files(root) else "use another folder"
             raise ValueError(f"{root} has a {taken[0]!r} and no sweep's manifest; {advice}")
         (root / SCRATCH).mkdir(parents=True, exist_ok=True)
         atomic.write_once(root / "manifest.json", records.encode(manifest), root / SCRATCH)
@@ -127,15 +127,15 @@ class Store:
     def finished(self) -> dict[str, set[int]]:
         done: dict[str, set[int]] = {cell.id: set() for cell in self.records}
         for path in (self.folder / "data").glob("*.parquet"):
-            if (place := shard_place(path)) and place[0] in done:
+            if (place := parse_block_name(path)) and place[0] in done:
                 done[place[0]].add(place[1])
         return done
 
     def has(self, cell: Cell, block: int) -> bool:
-        return self.shard(cell, block).exists()
+        return self.block_path(cell, block).exists()
 
     def read(self, cell: Cell, block: int, names: Sequence[str]) -> Metrics:
-        path = self.shard(cell, block)
+        path = self.block_path(cell, block)
         try:
             return parquet.decode(
                 path.read_bytes(), self.manifest, self.records[cell], block, names
@@ -149,7 +149,7 @@ class Store:
 
     def stamp(self, cell: Cell, block: int) -> Stamp:
         """What computed a block that is done."""
-        path = self.shard(cell, block)
+        path = self.block_path(cell, block)
         try:
             return parquet.read_stamp(path)
         except ValueError as error:
@@ -157,10 +157,10 @@ class Store:
 
     def commit(self, cell: Cell, block: int, content: bytes) -> None:
         """Keep a block that is encoded already."""
-        path = self._path(f"data/{self.shard(cell, block).name}")
+        path = self._path(f"data/{self.block_path(cell, block).name}")
         atomic.write_once(path, content, self.folder / SCRATCH)
 
-    def shard(self, cell: Cell, block: int) -> Path:
+    def block_path(self, cell: Cell, block: int) -> Path:
         """The file of this block."""
         return self.folder / "data" / f"{cell.id}-{block:06d}.parquet"
 
@@ -198,12 +198,12 @@ def record_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9a-f]" * 16 + ".json"))
 
 
-def shard_files(folder: Path) -> list[Path]:
+def block_files(folder: Path) -> list[Path]:
     """The files of a store's blocks."""
-    return sorted(filter(shard_place, (folder / "data").glob("*.parquet")))
+    return sorted(filter(parse_block_name, (folder / "data").glob("*.parquet")))
 
 
-def shard_place(path: Path) -> tuple[str, int] | None:
-    """The cell id and block number in a shard's name, or None if it is no such name."""
+def parse_block_name(path: Path) -> tuple[str, int] | None:
+    """The cell id and block number in a block file's name, or None if it is no such name."""
     match = _SHARD_NAME.fullmatch(path.name)
     return (match[1], int(match[2])) if match else None

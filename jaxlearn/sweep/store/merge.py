@@ -33,7 +33,7 @@ def merge(sources: Sequence[str | os.PathLike[str]], *, out: str | os.PathLike[s
     target = Store.create(out, stores[0].manifest)
     for store in stores:
         target.add_cells(store.records.values())
-    _require_no_rival(target, lineages, os.fspath(out))
+    _recheck_after_concurrent_write(target, lineages, os.fspath(out))
 
     copied = 0
     for store in stores:
@@ -50,7 +50,7 @@ def merge(sources: Sequence[str | os.PathLike[str]], *, out: str | os.PathLike[s
     return copied
 
 
-def _require_no_rival(target: Store, lineages: Sequence[Lineage], out: str) -> None:
+def _recheck_after_concurrent_write(target: Store, lineages: Sequence[Lineage], out: str) -> None:
     """Check again if another launch has written the manifest or a cell first."""
     stores = [lineage.store for lineage in lineages]
     is_ours = target.manifest == stores[0].manifest and all(
@@ -63,7 +63,7 @@ def _require_no_rival(target: Store, lineages: Sequence[Lineage], out: str) -> N
 
 def _verified(store: Store, record: CellRecord, block: int, target: Store) -> bytes:
     """The block's file as it will lie in the target."""
-    path = store.shard(record.cell, block)
+    path = store.block_path(record.cell, block)
     content = path.read_bytes()
     try:
         metrics = parquet.decode(content, store.manifest, record, block)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from jaxlearn.sweep.spec.cells import digest
 from jaxlearn.sweep.store import parquet
-from jaxlearn.sweep.store.folder import shard_files, shard_place
+from jaxlearn.sweep.store.folder import block_files, parse_block_name
 from jaxlearn.sweep.store.records import CellRecord, Manifest
 from jaxlearn.sweep.store.stamps import UNSTAMPED_VERSION
 
@@ -23,9 +23,9 @@ _WHOLE_FIELD = re.compile(r'^ "(\w+)": ("[^"\n]*"|\d+(?=,)|\{[^{}]*\})', re.MULT
 
 def rebuilt_manifest(root: Path, cells: Mapping[str, CellRecord]) -> Manifest | None:
     """The manifest under which most of a sample of the blocks are sound, if any is."""
-    files, found = shard_files(root), list[Manifest]()
+    files, found = block_files(root), list[Manifest]()
     for path in files[:: 1 + len(files) // _BLOCKS_ASKED]:
-        cell_id, block = shard_place(path) or ("", 0)
+        cell_id, block = parse_block_name(path) or ("", 0)
         with contextlib.suppress(KeyError, OSError, TypeError, ValueError, pa.ArrowException):
             content = path.read_bytes()
             file = pq.ParquetFile(pa.BufferReader(content))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxlearn.sweep.store import atomic, parquet, records
-from jaxlearn.sweep.store.folder import RECORD_FOLDERS, SCRATCH, record_files, shard_place
+from jaxlearn.sweep.store.folder import RECORD_FOLDERS, SCRATCH, parse_block_name, record_files
 from jaxlearn.sweep.store.records import CellRecord
 from jaxlearn.sweep.store.recovery import rebuilt_manifest
 
@@ -66,7 +66,7 @@ def verify(folder: str | os.PathLike[str], *, repair: bool = False) -> Verdict:
     sound = 0
     for path in data:
         try:
-            _check_shard(path, manifest, cells)
+            _check_block(path, manifest, cells)
             sound += 1
         except ValueError as error:
             problems[path] = str(error)
@@ -74,7 +74,7 @@ def verify(folder: str | os.PathLike[str], *, repair: bool = False) -> Verdict:
     leftovers = list((root / SCRATCH).glob("*"))
     if repair:
         for path in filter(os.path.lexists, problems):
-            _set_aside(path, root / QUARANTINE)
+            _quarantine(path, root / QUARANTINE)
         if manifest_problem:
             atomic.replace(root / "manifest.json", records.encode(manifest), root)
         for path in leftovers:
@@ -109,8 +109,8 @@ def _records(root: Path) -> Iterator[tuple[Path, type]]:
         yield from ((path, kind) for path in record_files(root / name))
 
 
-def _check_shard(path: Path, manifest: records.Manifest, cells: dict[str, CellRecord]) -> None:
-    if not path.is_file() or not (place := shard_place(path)):
+def _check_block(path: Path, manifest: records.Manifest, cells: dict[str, CellRecord]) -> None:
+    if not path.is_file() or not (place := parse_block_name(path)):
         raise ValueError("it is a stray file, which other Parquet readers would take for data")
     cell_id, block = place
     if cell_id not in cells:
@@ -118,7 +118,7 @@ def _check_shard(path: Path, manifest: records.Manifest, cells: dict[str, CellRe
     parquet.decode(path.read_bytes(), manifest, cells[cell_id], block)
 
 
-def _set_aside(path: Path, quarantine: Path) -> None:
+def _quarantine(path: Path, quarantine: Path) -> None:
     target = quarantine / path.relative_to(quarantine.parent)
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(path, f"{target}.{uuid.uuid4().hex[:8]}" if target.exists() else target)

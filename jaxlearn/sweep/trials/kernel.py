@@ -20,9 +20,9 @@ from jaxlearn.sweep.trials.base import Identity
 from jaxlearn.sweep.trials.tracing import Trace, can_trace, trace_most, without_earlier_traces
 
 _COMPILER_OPTIONS: dict[str, Any] = {
-    # Unasked, XLA uses half of an AVX-512 register for the kernels that are not fused.
+    # By default XLA uses half of an AVX-512 register for the kernels that are not fused.
     "xla_cpu_prefer_vector_width": 512,
-    # Unasked, it picks a GPU's matrix products by timing them, and adds scattered terms in any
+    # By default it picks a GPU's matrix products by timing them, and adds scattered terms in any
     # order. Two shards could then give a seed different bits.
     "xla_gpu_deterministic_ops": True,
     # Without this, JAX 0.10 orders those terms by a loop on the host, with a turn for each.

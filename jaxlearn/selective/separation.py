@@ -5,16 +5,16 @@ import numpy as np
 from jaxlearn.core.budget import BudgetExceeded
 from jaxlearn.hypotheses.erm.oracle import PoolOracle
 
-CALLS = 20_000
+DEFAULT_CALLS = 20_000
 BITS = 32
 
 
-def on_grid(gamma: np.ndarray) -> np.ndarray:
+def round_down(gamma: np.ndarray) -> np.ndarray:
     """``gamma`` rounded down to multiples of 2⁻³², whose sums are exact in float64 in any order."""
     return np.floor(gamma * 2.0**BITS) * 2.0**-BITS
 
 
-class Adversary:
+class SeparationOracle:
     """Finds violated constraints, and counts the oracle's calls against a budget.
 
     A constraint is a·γ ≤ ``limit``, where the mask a marks a hypothesis's disagreement with the

@@ -23,10 +23,10 @@ from jaxlearn.hypotheses.finite import FiniteClass, distinct_rows
 from jaxlearn.teaching.arguments import require_not_mask
 from jaxlearn.teaching.bitsets import greedy_order
 from jaxlearn.teaching.greedy import greedy_set, most_points
-from jaxlearn.teaching.monomials import Monomials
+from jaxlearn.teaching.monomials import Monomials, as_mask
 
 
-class Listed(NamedTuple):
+class FiniteTeacher(NamedTuple):
     """A finite class. The state of a set of examples marks the hypotheses that it eliminates."""
 
     wrong: Any  # [steps, hypotheses]
@@ -41,7 +41,7 @@ class Listed(NamedTuple):
         return state.sum(dtype=dtype) / len(state)
 
 
-class Implicit(NamedTuple):
+class MonomialTeacher(NamedTuple):
     """Monomials. The state of a set of examples counts its positives and its negatives."""
 
     kinds: Any  # [steps, 2]
@@ -60,11 +60,11 @@ class Implicit(NamedTuple):
         return positives * (1 - inside) + inside * (1 - 0.5**negatives)
 
 
-class Course(NamedTuple):
+class Eliminations(NamedTuple):
     """All that the inheritance and school models need. The last three are about the learner."""
 
     points: Any  # [steps], and then −1
-    teacher: Listed | Implicit
+    teacher: FiniteTeacher | MonomialTeacher
     log_hypotheses: Any
     ok: Flag
     held: Any  # [members]: false for a repeat
@@ -72,7 +72,9 @@ class Course(NamedTuple):
     errors: Any  # [members]: the chance of a mistake at a uniform point
 
 
-def build_course(cls: Any, target: Any, learner: Any, sequence: Any, dtype: Any) -> Course:
+def build_eliminations(
+    cls: Any, target: Any, learner: Any, sequence: Any, dtype: Any
+) -> Eliminations:
     """Check the arguments and reduce them. Without a ``sequence``, it is the greedy one."""
     xp = jnp if is_traced((target, learner, sequence)) else np
     if isinstance(cls, Monomials):
@@ -95,19 +97,22 @@ def build_course(cls: Any, target: Any, learner: Any, sequence: Any, dtype: Any)
         points = np.full(most_points(len(distinct), cls.points), -1, np.int32)
         points[: len(order)] = order
     truth, is_real = labels[row][points, None], points[:, None] >= 0
-    teacher = Listed((xp.asarray(distinct).T[points] != truth) & is_real)
+    teacher = FiniteTeacher((xp.asarray(distinct).T[points] != truth) & is_real)
     differs = labels[members] != labels[row][None]
     ok &= _require_target(differs)
     held = _is_first(xp.asarray(_row_numbers(cls.labels))[members, None], xp)
     errors = differs.sum(axis=1, dtype=dtype) / cls.points
     log_hypotheses = np.asarray(math.log(len(distinct)), dtype)
-    return Course(points, teacher, log_hypotheses, ok, held, differs.T[points] & is_real, errors)
+    return Eliminations(
+        points, teacher, log_hypotheses, ok, held, differs.T[points] & is_real, errors
+    )
 
 
 def _of_monomials(
     cls: Monomials, target: Any, learner: Any, sequence: Any, dtype: Any, xp: Any
-) -> Course:
-    mask, members = cls._mask(target), inspectable(as_array("learner", learner, "members", "n"))
+) -> Eliminations:
+    mask = as_mask(target, cls.variables)
+    members = inspectable(as_array("learner", learner, "members", "n"))
     require_shape("learner", members, (len(members), cls.variables), "a mask in each row")
     ok = require_index("learner", members, 2)
     members = xp.asarray(members).astype(bool)
@@ -122,9 +127,9 @@ def _of_monomials(
     kinds = xp.stack([is_positive, ~is_positive], axis=1).astype(np.int32)
     # A monomial of k variables is true on a share 2⁻ᵏ of the cube.
     own, shared = (0.5 ** m.sum(axis=1, dtype=dtype) for m in (members, members | mask[None]))
-    return Course(
+    return Eliminations(
         points,
-        Implicit(kinds, np.asarray((~mask).sum(), np.int32)),
+        MonomialTeacher(kinds, np.asarray((~mask).sum(), np.int32)),
         np.asarray(cls.variables * math.log(2), dtype),
         ok,
         _is_first(xp.packbits(members, axis=1), xp),
