@@ -10,8 +10,8 @@ from jaxlearn.core.names import refuse_unused, unknown_name
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.finite import FiniteClass
 from jaxlearn.teaching.arguments import as_labels
-from jaxlearn.teaching.classroom import Classroom
-from jaxlearn.teaching.exact import DEFAULT_SECONDS, Clock
+from jaxlearn.teaching.classroom import Interaction
+from jaxlearn.teaching.exact import DEFAULT_SECONDS, TimeLimit
 from jaxlearn.teaching.pools import Pool
 from jaxlearn.teaching.transcript import Reason, Transcript
 
@@ -37,26 +37,32 @@ class Plan(NamedTuple):
     oracle_calls: int
 
     def teach(self, learner: Any) -> Transcript:
-        """Teach ``points`` until the learner says that one hypothesis is left, and check that one.
+        """Teach ``points`` until the learner has one hypothesis left, and check that hypothesis.
 
-        The learner is a `FiniteClass`, or a `Learner` with an attribute ``identified``.
+        Args:
+            learner: A `FiniteClass`, or a `Learner` with a boolean attribute ``identified``.
+
+        Returns:
+            A `Transcript`. Its reason is ``EXHAUSTED`` if the learner's class is not a candidate.
         """
         cls, points = getattr(learner, "cls", learner), len(self.labels)
         if isinstance(cls, FiniteClass) and cls.points != points:
             raise ValueError(
                 f"the learner's class has {cls.points:,} points, but the plan's have {points:,}"
             )
-        room = Classroom(Pool(np.arange(points), self.labels), learner, seed=0)
-        if not hasattr(room.learner, "identified"):
+        session = Interaction(Pool(np.arange(points), self.labels), learner, seed=0)
+        if not hasattr(session.learner, "identified"):
             raise TypeError("a plan needs a learner with the attribute identified")
         for point in self.points:
-            if room.identified:
+            if session.identified:
                 break
-            if not room.teach(np.array([point])):
-                return room.transcript(Reason.CONTRADICTED)
-        if not room.identified:
-            return room.transcript(Reason.EXHAUSTED)
-        return room.transcript(Reason.CONTRADICTED if room.mistakes().any() else Reason.IDENTIFIED)
+            if not session.teach(np.array([point])):
+                return session.transcript(Reason.CONTRADICTED)
+        if not session.identified:
+            return session.transcript(Reason.EXHAUSTED)
+        return session.transcript(
+            Reason.CONTRADICTED if session.mistakes().any() else Reason.IDENTIFIED
+        )
 
 
 def plan(
@@ -67,16 +73,24 @@ def plan(
     budget: int | None = None,
     seconds: float = DEFAULT_SECONDS,
 ) -> Plan:
-    """Plan for a learner that has one of ``candidates``. Those that lack the target are dropped.
+    """Choose examples that identify the target in any of several classes (He and Hu 2017).
+
+    Write tᵢ for the size of the target's smallest teaching set in class i. Classes that lack the
+    target are dropped.
 
     Args:
-        candidates: The classes, on the same points.
-        labels: The target's label for each point.
-        method: "union" teaches the target's set in the union of the classes, which is the best
-            in the worst case. "sequential" teaches its set in each class in turn, without repeats.
-            "pair_merge" first merges the pair that saves the most, ties included, again and again.
-        budget: For "pair_merge", the most oracle calls on pairs. With none it ends at the union.
-        seconds: For all the calls of the solver together.
+        candidates: The finite classes, on the same X points.
+        labels: Shape [X]: the target's labels.
+        method: "union" teaches the target's set in the union of the classes, which is optimal in
+            the worst case. "sequential" teaches its set in each class in turn, without repeats: at
+            most Σ tᵢ examples. "pair_merge" first repeatedly merges the pair with the largest tᵢ +
+            tⱼ − tᵢⱼ, and takes up to 100 classes.
+        budget: For "pair_merge", the most solver calls on pairs. No merge loses and ties are
+            accepted, so without a budget n classes end at their union after at most n² calls.
+        seconds: The total time for the solver.
+
+    Returns:
+        A `Plan`, whose `Plan.teach` carries it out.
 
     >>> classes = [FiniteClass([[0, 0, 0], rival]) for rival in ([1, 0, 1], [0, 1, 1])]
     >>> plan(classes, [0, 0, 0]).points.tolist()
@@ -101,7 +115,15 @@ def plan(
 def sequential_bound(
     candidates: Sequence[FiniteClass], labels: Any, *, seconds: float = DEFAULT_SECONDS
 ) -> int:
-    """The sum of the sizes of the target's teaching sets. No `plan` is longer.
+    """Bound the length of any `plan` (He and Hu 2017).
+
+    Args:
+        candidates: The finite classes, on the same X points.
+        labels: Shape [X]: the target's labels.
+        seconds: The total time for the solver.
+
+    Returns:
+        The sum of the sizes of the target's smallest teaching sets, over the classes that hold it.
 
     >>> sequential_bound([FiniteClass(np.eye(3, 2))] * 2, [0, 0])
     4
@@ -126,7 +148,7 @@ class _Oracle:
                 raise ValueError(
                     f"candidates[{index}] has {cls.points:,} points, but the first has {points:,}"
                 )
-        self.labels, self._clock = as_labels(labels, points), Clock(seconds)
+        self.labels, self._time_limit = as_labels(labels, points), TimeLimit(seconds)
         self.holding = [i for i in range(len(self._classes)) if not self._differs(i).any(1).all()]
         if not self.holding:
             raise ValueError("the target is outside every class: no row of theirs equals labels")
@@ -134,7 +156,9 @@ class _Oracle:
 
     def solve(self, group: _Group) -> np.ndarray:
         if group not in self.known:
-            self.known[group] = self._clock.cover(np.concatenate([self._differs(i) for i in group]))
+            self.known[group] = self._time_limit.cover(
+                np.concatenate([self._differs(i) for i in group])
+            )
         return self.known[group]
 
     def _differs(self, index: int) -> np.ndarray:

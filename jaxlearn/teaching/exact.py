@@ -16,7 +16,7 @@ from jaxlearn.teaching.covers import smallest_cover
 DEFAULT_SECONDS = 60.0
 
 
-class Clock:
+class TimeLimit:
     """The time that one call may take, however many sets it solves for."""
 
     def __init__(self, seconds: Any) -> None:
@@ -41,36 +41,66 @@ class Clock:
 
 
 def teaching_set(cls: FiniteClass, target: int, *, seconds: float = DEFAULT_SECONDS) -> np.ndarray:
-    """The columns, rising, of a smallest set on which every rival differs from row ``target``.
+    """Find a smallest teaching set (Goldman and Kearns 1995).
 
-    A row that equals the target is no rival. If the solver needs over ``seconds``, it raises
-    `jaxlearn.BudgetExceeded`, which holds the bounds that were proved.
+    Every hypothesis other than the target differs from it on some point of the set. Repeated rows
+    count once, and there may be any number of labels.
+
+    Greedy sets, forced points and a short search settle most targets. The rest go to HiGHS, or to a
+    full search if the linear relaxation is too weak. Time is checked between steps, so a table with
+    thousands of both rows and columns can overrun ``seconds`` by one greedy set.
+
+    Args:
+        cls: The finite class.
+        target: The row to teach.
+        seconds: The time for the solver.
+
+    Returns:
+        Shape [t]: the columns of the set, in increasing order.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If time runs out. It holds the bounds that were proved.
 
     >>> thresholds = FiniteClass(np.tri(9, 8, -1))
     >>> teaching_set(thresholds, target=3).tolist()
     [2, 3]
     """
     row = as_target(cls, target)
-    return Clock(seconds).cover(cls.labels != cls.labels[row][None])
+    return TimeLimit(seconds).cover(cls.labels != cls.labels[row][None])
 
 
 def dimension(cls: FiniteClass, *, seconds: float = DEFAULT_SECONDS) -> int:
-    """The size of the largest `teaching_set` of any row, with the same limit of ``seconds``.
+    """Compute the teaching dimension (Goldman and Kearns 1995).
+
+    Smallest teaching sets have up to 2 points for thresholds, 4 for non-empty intervals and 2 + 2d
+    for boxes in d dimensions. They have 1 for n singletons, up to n if the empty set is added, and
+    n for all subsets of n points. A monomial of r of n variables needs min(r + 1, n) among the
+    monotone monomials, and min(r + 2, n + 1) among all.
+
+    Args:
+        cls: The finite class.
+        seconds: The total time for the solver.
+
+    Returns:
+        The size of the largest `teaching_set` of any row.
+
+    Raises:
+        jaxlearn.BudgetExceeded: If time runs out. It holds the bounds that were proved.
 
     >>> dimension(FiniteClass(np.eye(5))), dimension(FiniteClass(np.eye(6, 5)))
     (1, 5)
     """
     require_class(cls)
-    clock = Clock(seconds)
+    time_limit = TimeLimit(seconds)
     table = cls.labels[distinct_rows(cls.labels)]
     table = table[:, distinct_rows(table.T)]
-    uppers, lower = _greedy_sizes(table, clock.deadline), min(1, len(table) - 1)
+    uppers, lower = _greedy_sizes(table, time_limit.deadline), min(1, len(table) - 1)
     while uppers[row := uppers.argmax()] > lower:
-        cover = smallest_cover(table != table[row][None], clock.deadline, enough=lower)
+        cover = smallest_cover(table != table[row][None], time_limit.deadline, enough=lower)
         uppers[row], lower = min(uppers[row], len(cover.points)), max(lower, cover.lower)
-        is_late = uppers[row] > lower or time.monotonic() > clock.deadline
+        is_late = uppers[row] > lower or time.monotonic() > time_limit.deadline
         if is_late and uppers.max() > lower:
-            raise clock.refusal("the teaching dimension", lower, int(uppers.max()))
+            raise time_limit.refusal("the teaching dimension", lower, int(uppers.max()))
     return lower
 
 
@@ -87,13 +117,13 @@ def _greedy_sizes(table: np.ndarray, deadline: float) -> np.ndarray:
         return functools.reduce(np.bitwise_or, sets)
 
     firsts = _first_points(table)  # the words that these empty are never read
-    everyone, columns = pack(np.ones((len(table), 1), bool)), np.arange(table.shape[1])
+    all_rivals, columns = pack(np.ones((len(table), 1), bool)), np.arange(table.shape[1])
     block = max(1, CHUNK_WORDS // planes[0][0].size)
     for start in range(0, len(table), block):
         if time.monotonic() > deadline:
             break
         rows = np.arange(start, min(start + block, len(table)))
-        alive = everyone & ~differing(rows, firsts[rows], slice(None))
+        alive = all_rivals & ~differing(rows, firsts[rows], slice(None))
         live = np.flatnonzero(alive.any(axis=0))
         words = slice(live[0], live[-1] + 1)
         sets = differing(rows[:, None], columns, words) & alive[:, None, words]

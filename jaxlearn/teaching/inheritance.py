@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxlearn.core.checks import is_traced
 from jaxlearn.hypotheses.finite import FiniteClass
-from jaxlearn.teaching.course import build_course
+from jaxlearn.teaching.eliminations import build_eliminations
 from jaxlearn.teaching.monomials import Monomials
 from jaxlearn.teaching.transcript import Answer, Reason, Transcript
 
@@ -24,15 +24,18 @@ def teach_inheritance(cls: FiniteClass | Monomials, target: Any, learner: Any) -
         learner: The hypotheses that the learner holds, in the same form, the target among them.
             Inside a `FiniteClass`, it may also be another.
 
+    Returns:
+        A `Transcript`, with at most as many examples as the greedy set has.
+
     >>> run = teach_inheritance(FiniteClass(np.tri(9, 8, -1)), target=3, learner=[1, 3])
     >>> [(answer.right, answer.wrong) for answer in run.answers], run.taught.tolist()
     ([(2, 0), (1, 1)], [2])
     """
     if is_traced((target, learner)):
         raise TypeError("teach_inheritance runs on the host, so its arguments cannot be traced")
-    course = build_course(cls, target, learner, None, float)
-    alive, taught, answers = course.held, list[int](), []
-    for point, is_wrong in zip(course.points.tolist(), course.wrong, strict=True):
+    eliminations = build_eliminations(cls, target, learner, None, float)
+    alive, taught, answers = eliminations.held, list[int](), []
+    for point, is_wrong in zip(eliminations.points.tolist(), eliminations.wrong, strict=True):
         if point < 0:  # the teacher's class has one hypothesis
             break
         right, wrong = int((alive & ~is_wrong).sum()), int((alive & is_wrong).sum())

@@ -1,4 +1,4 @@
-"""What a teacher needs of a learner, and two learners that keep a version space."""
+"""The learner interface, two version-space learners, and a scikit-learn adapter."""
 
 from typing import Any, Protocol, runtime_checkable
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from jaxlearn.core.checks import as_concrete, require_finite, require_shape
 from jaxlearn.core.contradiction import Contradiction
+from jaxlearn.core.extras import import_extra
 from jaxlearn.hypotheses.finite import FiniteClass, distinct_rows, require_class
 from jaxlearn.teaching.arguments import as_indices, as_labels
+from jaxlearn.teaching.pools import Pool
 
 
 @runtime_checkable
@@ -18,10 +20,22 @@ class Learner(Protocol):
     """
 
     def teach(self, points: Any, labels: np.ndarray) -> None:
-        """TEACH: add these examples to the earlier ones. It may raise `Contradiction`."""
+        """Add examples to the earlier ones, or raise `Contradiction` if no hypothesis fits.
+
+        Args:
+            points: n rows of the pool.
+            labels: Shape [n]: their labels.
+        """
 
     def predict(self, points: Any) -> Any:
-        """ASK: a label for each point, or None while it has no hypothesis."""
+        """Answer a query on some points.
+
+        Args:
+            points: n rows of the pool.
+
+        Returns:
+            Their labels [n], or None while the learner has no hypothesis.
+        """
 
 
 class FiniteLearner:
@@ -59,7 +73,11 @@ class FiniteLearner:
         return len(self._rows) == 1
 
     def teach(self, points: Any, labels: Any) -> None:
-        """Keep the rows that give these columns these labels."""
+        """Keep the hypotheses that give the columns ``points`` [n] these ``labels`` [n].
+
+        Raises:
+            Contradiction: If that would leave none. The learner is then unchanged.
+        """
         columns = as_indices("points", points, self.cls.points)
         labels = as_labels(labels, len(columns))
         fits = self.cls.labels[self._rows[:, None], columns[None]] == labels[None]
@@ -72,17 +90,18 @@ class FiniteLearner:
         self._rows = self._rows[is_kept]
 
     def predict(self, points: Any) -> np.ndarray:
-        """The labels that its preferred row gives these columns."""
+        """Return the labels [n] that the preferred hypothesis gives the columns ``points`` [n]."""
         return self.cls.labels[self._rows[0], as_indices("points", points, self.cls.points)]
 
 
 class UnconstrainedLearner:
-    """The adversary that shows why TEACH and ASK must use every point, if any class is possible.
+    """The adversary that forces a teacher to teach every point, if any class is possible.
 
-    It answers each ASK as the target does, and keeps a rival as long as a point is untaught.
+    It predicts as the target does. While a point is untaught, its class may hold a second
+    hypothesis that differs from the target only there (He and Hu 2017).
 
     Args:
-        labels: The target's label for each point. Its points are their indices.
+        labels: Shape [m]: the target's labels. Points are indices into it.
 
     >>> learner = UnconstrainedLearner([0, 1, 1])
     >>> learner.teach([0, 2], [0, 1])
@@ -100,7 +119,7 @@ class UnconstrainedLearner:
         return bool(self._is_taught.all())
 
     def teach(self, points: Any, labels: Any) -> None:
-        """Give up the rivals that differ at these points."""
+        """Mark the indices ``points`` [n] as taught. Their ``labels`` [n] must be the target's."""
         indices = as_indices("points", points, len(self._labels))
         labels = as_labels(labels, len(indices))
         if len(wrong := np.flatnonzero(self._labels[indices] != labels)):
@@ -111,13 +130,59 @@ class UnconstrainedLearner:
         self._is_taught[indices] = True
 
     def predict(self, points: Any) -> np.ndarray:
-        """The target's labels, which tell the teacher nothing."""
+        """Return the target's labels [n] at the indices ``points`` [n]."""
         return self._labels[as_indices("points", points, len(self._labels))]
 
     def witness(self) -> FiniteClass:
-        """A class that fits all so far: the target, and it changed at an untaught point if any."""
+        """Return a class that explains every answer so far.
+
+        It holds the target and, if a point is untaught, the target with that label changed.
+        """
         if self.identified:
             return FiniteClass(self._labels[None])
         rival, point = self._labels.copy(), self._is_taught.argmin()
         rival[point] = rival[point] == 0
         return FiniteClass(np.stack([self._labels, rival]))
+
+
+class EstimatorLearner:
+    """Fits a fresh copy of ``estimator`` to all the rows of ``pool`` that it has been taught."""
+
+    def __init__(self, estimator: Any, pool: Pool, seed: int) -> None:
+        self._base = import_extra("sklearn.base", extra="sklearn")
+        if not self._base.is_classifier(estimator):
+            raise TypeError(f"learner must be a classifier; {type(estimator).__name__} is not")
+        if import_extra("sklearn.utils", extra="sklearn").get_tags(estimator).input_tags.pairwise:
+            raise ValueError(
+                "the learner is fitted to some of the rows, so it cannot take a precomputed kernel "
+                "or distances; give it features, and a function as its kernel or metric"
+            )
+        settings = estimator.get_params()
+        unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
+        self._estimator = self._base.clone(estimator)
+        self._estimator.set_params(**dict.fromkeys(unseeded, seed % 2**32))
+        self._pool, self._fits_the_pool = pool, False
+        self.model: Any = None
+
+    def predictions(self, taught: np.ndarray) -> Any:
+        """Its labels for the pool after the ``taught`` rows, or None if they are too few."""
+        self.model, examples = None, self._pool.take(taught)
+        if len(taught) == 0:
+            return None
+        if (examples.labels == examples.labels[0]).all():  # most classifiers refuse one class
+            self.model = import_extra("sklearn.dummy", extra="sklearn").DummyClassifier()
+            return self.model.fit(*examples).predict(self._pool.points)
+        try:
+            self.model, predictions = self._fitted(examples)
+        except (ValueError, IndexError):
+            # Five neighbours need five examples. A fault that the whole pool has too is raised.
+            if not self._fits_the_pool:
+                self._fitted(self._pool)
+                self._fits_the_pool = True
+            return None
+        return predictions
+
+    def _fitted(self, examples: Pool) -> tuple[Any, Any]:
+        model = self._base.clone(self._estimator)
+        model.fit(examples.points, examples.labels)
+        return model, model.predict(self._pool.points)

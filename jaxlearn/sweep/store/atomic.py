@@ -1,4 +1,8 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all.
+
+Each is written under ``.tmp/``, flushed to disk, and hard-linked into place, or renamed where hard
+links fail.
+"""
 
 import contextlib
 import errno
@@ -22,7 +26,9 @@ def write_once(path: Path, content: bytes, scratch: Path) -> None:
         except FileExistsError:
             pass
         except OSError as error:
-            if error.errno == errno.ENOENT and not unfinished.exists():  # A repair swept it away.
+            if (
+                error.errno == errno.ENOENT and not unfinished.exists()
+            ):  # A concurrent repair deleted it.
                 write_once(path, content, scratch)
             elif error.errno not in _NO_HARD_LINKS:
                 raise

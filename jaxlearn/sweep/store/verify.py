@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxlearn.sweep.store import atomic, parquet, records
-from jaxlearn.sweep.store.folder import RECORD_FOLDERS, SCRATCH, record_files, shard_place
+from jaxlearn.sweep.store.folder import RECORD_FOLDERS, SCRATCH, parse_block_name, record_files
 from jaxlearn.sweep.store.records import CellRecord
 from jaxlearn.sweep.store.recovery import rebuilt_manifest
 
@@ -32,9 +32,19 @@ class Verdict(NamedTuple):
 def verify(folder: str | os.PathLike[str], *, repair: bool = False) -> Verdict:
     """Check every record and block in a sweep's folder. Imports no JAX.
 
+    A repair restores the manifest from the copy in each block's file. Files from jaxlearn 0.1.0
+    have no copy. For them it takes the columns and block size from the data, and other fields from
+    what is left of ``manifest.json``, or else their defaults. The checksums must confirm the root
+    seed and device, so nothing is rebuilt if those were lost and were not 0 and ``cpu``. If the
+    versions were lost, only replay can show that JAX has changed.
+
     Args:
-        repair: Move each file with a problem into the folder's `quarantine/`, so that the next
-            run computes it again, rebuild a damaged manifest, and delete the leftovers.
+        folder: The ``out`` of `run`.
+        repair: Whether to move damaged, foreign and stray files into ``quarantine/``, so that the
+            next run computes them again, to rebuild the manifest, and to delete temporary files.
+
+    Returns:
+        A `Verdict`, with the number of valid blocks and the problem with each unusable file.
     """
     root = Path(folder).expanduser()
     # Listed first: a run in progress writes each block after the record of its cell.
@@ -56,7 +66,7 @@ def verify(folder: str | os.PathLike[str], *, repair: bool = False) -> Verdict:
     sound = 0
     for path in data:
         try:
-            _check_shard(path, manifest, cells)
+            _check_block(path, manifest, cells)
             sound += 1
         except ValueError as error:
             problems[path] = str(error)
@@ -64,7 +74,7 @@ def verify(folder: str | os.PathLike[str], *, repair: bool = False) -> Verdict:
     leftovers = list((root / SCRATCH).glob("*"))
     if repair:
         for path in filter(os.path.lexists, problems):
-            _set_aside(path, root / QUARANTINE)
+            _quarantine(path, root / QUARANTINE)
         if manifest_problem:
             atomic.replace(root / "manifest.json", records.encode(manifest), root)
         for path in leftovers:
@@ -99,8 +109,8 @@ def _records(root: Path) -> Iterator[tuple[Path, type]]:
         yield from ((path, kind) for path in record_files(root / name))
 
 
-def _check_shard(path: Path, manifest: records.Manifest, cells: dict[str, CellRecord]) -> None:
-    if not path.is_file() or not (place := shard_place(path)):
+def _check_block(path: Path, manifest: records.Manifest, cells: dict[str, CellRecord]) -> None:
+    if not path.is_file() or not (place := parse_block_name(path)):
         raise ValueError("it is a stray file, which other Parquet readers would take for data")
     cell_id, block = place
     if cell_id not in cells:
@@ -108,7 +118,7 @@ def _check_shard(path: Path, manifest: records.Manifest, cells: dict[str, CellRe
     parquet.decode(path.read_bytes(), manifest, cells[cell_id], block)
 
 
-def _set_aside(path: Path, quarantine: Path) -> None:
+def _quarantine(path: Path, quarantine: Path) -> None:
     target = quarantine / path.relative_to(quarantine.parent)
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(path, f"{target}.{uuid.uuid4().hex[:8]}" if target.exists() else target)

@@ -1,21 +1,25 @@
-"""All that a solver on the host sees of the class: the most violated row for a γ."""
+"""The separation oracle of the host solvers: the most violated constraint for a given γ."""
 
 import numpy as np
 
 from jaxlearn.core.budget import BudgetExceeded
 from jaxlearn.hypotheses.erm.oracle import PoolOracle
 
-CALLS = 20_000
+DEFAULT_CALLS = 20_000
 BITS = 32
 
 
-def on_grid(gamma: np.ndarray) -> np.ndarray:
+def round_down(gamma: np.ndarray) -> np.ndarray:
     """``gamma`` rounded down to multiples of 2⁻³², whose sums are exact in float64 in any order."""
     return np.floor(gamma * 2.0**BITS) * 2.0**-BITS
 
 
-class Adversary:
-    """It counts the oracle's calls. ``limit`` is b = εm, and ``load`` is a·γ for its last row."""
+class SeparationOracle:
+    """Finds violated constraints, and counts the oracle's calls against a budget.
+
+    A constraint is a·γ ≤ ``limit``, where the mask a marks a hypothesis's disagreement with the
+    reference and ``limit`` is εm. ``load`` is a·γ for the last one found.
+    """
 
     def __init__(self, oracle: PoolOracle, labels: np.ndarray, epsilon: float, budget: int) -> None:
         self._oracle, self._labels, self._budget = oracle, labels, budget
