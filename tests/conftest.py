@@ -34,9 +34,9 @@ if find_spec("hypothesis"):  # scripts/gpu.py runs without it
 
 
 @pytest.fixture(scope="session", autouse=True)
-def programs_compile_once(tmp_path_factory):
-    """Many tests run one trial."""
-    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+def programs_compile_once(pytestconfig):
+    """The test processes share compiled programs, and keep them for the next run."""
+    jax.config.update("jax_compilation_cache_dir", str(pytestconfig.rootpath / "build/compiled"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 

@@ -66,7 +66,9 @@ def test_a_tutorials_commands_print_what_it_shows(page, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     outputs = [shown for _, shown in examples(page)]
-    lines = [line for text in blocks(page, "text") if text not in outputs for line in text.splitlines()]
+    lines = [
+        line for text in blocks(page, "text") if text not in outputs for line in text.splitlines()
+    ]
     assert lines
     for line in lines:
         assert any(agrees(line, printed) for printed in done.stdout.splitlines()), done.stdout

@@ -19,6 +19,7 @@ from jaxlearn.core.checks import (
 from jaxlearn.core.contradiction import Contradiction
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses import FiniteClass, Intervals, Thresholds
+from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.erm.cuts import CutOracle
 from jaxlearn.hypotheses.erm.oracle import Array, PoolOracle
 from jaxlearn.hypotheses.erm.unions import UnionOracle
@@ -157,9 +158,10 @@ def member_labels(cls: Any, reference: Any, sample: Sample) -> tuple[Array, Arra
         labels = table[inspectable(row).astype(np.int32)]
         on_sample, on_pool = labels[sample.points], labels[sample.pool]
     else:
-        h, ok = cls._checked("reference", reference)
+        family = as_family(cls)
+        h, ok = family.checked("reference", reference)
         on_sample, on_pool = (
-            inspectable(cls._labels(h, jnp.asarray(points.T)))
+            inspectable(family.labels(h, jnp.asarray(points.T)))
             for points in (sample.points, sample.pool)
         )
     return on_sample, on_pool.astype(np.int32), ok

@@ -49,7 +49,7 @@ def run(
     x64: Annotated[bool, Option("--x64", help="Compute in float64.")] = False,
     device: Annotated[str | None, Option(metavar="cpu|gpu", help="Compute only there.")] = None,
     workers: Annotated[
-        int | None, Option(help="ThreadExecutor or processes: for every core.")
+        int | None, Option(help="Threads or processes; by default, one for each core.")
     ] = None,
     timeout: Annotated[float | None, Option(help="Seconds for a block of a driver.")] = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Do job I's part of N.")] = None,
