@@ -1,0 +1,5 @@
+"""The command `jaxlearn evaluate`."""
+
+
+def evaluate() -> None:
+    """To be written."""
