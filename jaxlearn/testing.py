@@ -13,6 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxlearn import bandits, loo
+from jaxlearn.bandits.contexts import checked_context
+from jaxlearn.bandits.envs.own import as_source
+from jaxlearn.bandits.traits import uses_context
 from jaxlearn.core.checks import as_floats
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.own import as_family
@@ -27,19 +30,37 @@ _FAMILY_POINTS = 20_000
 _RESPONSES, _PREDICTORS = 50, 6001
 
 
-def check_policy(policy: Any, *, arms: int = 4, advice: Any = None, horizon: int = 2000) -> None:
+def check_policy(
+    policy: Any,
+    *,
+    arms: int = 4,
+    advice: Any = None,
+    horizon: int = 2000,
+    features: int | tuple[int, int] = 3,
+) -> None:
     """Check a `bandits.Policy` on ``arms`` arms, with fixed ``advice`` [N, K] if it needs some.
+
+    If it uses contexts, it gets random ones whose shape is ``features``: d or (K, d).
 
     It must be pure, act alike under ``jit`` and ``vmap``, keep the run's dtype, hold its numbers as
     leaves, lower for CUDA, survive ``horizon`` rounds of extreme losses, and not prefer losing.
     """
     arms, horizon = as_size("arms", arms, least=2, most=1000), _as_horizon(horizon)
     name, others = type(policy).__name__, np.arange(arms) > 0
+    shape = features if uses_context(policy) else None
+
+    def arms_with(means: Any) -> Any:
+        if shape is None:
+            return bandits.Bernoulli(means, advice)
+        context, _ = checked_context(np.zeros(shape), arms, means.dtype)
+        return _WithContexts(means, advice, context)
+
     with jax.enable_x64():
-        env = bandits.Bernoulli(np.linspace(0.3, 0.7, arms), advice)
-        _check_kernel(policy, env, policy)
+        _check_kernel(policy, arms_with(np.linspace(0.3, 0.7, arms)), policy)
         for dtype in (np.float32, np.float64):
-            player = bandits.Player.start(_keys()[0], policy, arms=arms, advice=advice, dtype=dtype)
+            player = bandits.Player.start(
+                _keys()[0], policy, arms=arms, advice=advice, dtype=dtype, features=shape
+            )
             for leaf in jax.tree.leaves(player.state):
                 if jnp.issubdtype(leaf.dtype, jnp.floating) and leaf.dtype != dtype:
                     raise AssertionError(
@@ -49,7 +70,7 @@ def check_policy(policy: Any, *, arms: int = 4, advice: Any = None, horizon: int
 
     @jax.jit
     def runs(means: np.ndarray) -> bandits.Run:
-        env = bandits.Bernoulli(means, advice)
+        env = arms_with(means)
         return jax.vmap(lambda key: bandits.play(key, policy, env, horizon, log=True))(_keys())
 
     pulls = []
@@ -79,9 +100,11 @@ def check_environment(env: Any, *, horizon: int = 2000) -> None:
     It must be pure, act alike under ``jit`` and ``vmap``, hold its numbers as leaves, lower for
     CUDA, keep its losses and advice valid, and have the means that it states.
     """
-    horizon, uniform, name = _as_horizon(horizon), bandits.Exp3(0.0), type(env).__name__
-    _check_kernel(bandits.Exp4(1.0), env, env, min(horizon, _EAGER_ROUNDS))
-    is_own = isinstance(env, bandits.Environment)
+    horizon, uniform, name = _as_horizon(horizon), bandits.EpsilonGreedy(1.0), type(env).__name__
+    low, high = map(float, as_source(env)._loss_range())
+    is_unit, is_own = low >= 0 and high <= 1, isinstance(env, bandits.Environment)
+    learner = bandits.Exp4(1.0) if is_unit else bandits.EpsilonGreedy(0.5)
+    _check_kernel(learner, env, env, min(horizon, _EAGER_ROUNDS))
 
     @jax.jit
     def play(tilted: bool) -> bandits.Run:
@@ -96,8 +119,9 @@ def check_environment(env: Any, *, horizon: int = 2000) -> None:
             raise AssertionError(str(error)) from None
         raise AssertionError(f"{name} gave an invalid round under vmap")
     if is_own:
-        _require_unbiased(runs.log, name, "on average")
-        _require_unbiased(play(True).log, name, "where those are high, less where they are low")
+        _require_unbiased(runs.log, name, "on average", high - low)
+        where = "where those are high, less where they are low"
+        _require_unbiased(play(True).log, name, where, high - low)
 
 
 def check_loss(family: loo.Custom, y: Any, *, reach: float = 30.0) -> None:
@@ -178,24 +202,41 @@ def check_family(family: Any) -> None:
             )
 
 
-def _require_unbiased(log: Any, name: str, where: str) -> None:
-    played, surprises = np.asarray(log.arm), np.asarray(log.loss, float) - 0.5
+def _require_unbiased(log: Any, name: str, where: str, width: float) -> None:
+    played, surprises = np.asarray(log.arm), np.asarray(log.loss, float)
     for arm in np.unique(played):
         sample = surprises[played == arm]
         # Hoeffding's bound holds for rare losses too, where a standard error would mislead.
-        if abs(sample.mean()) > _STANDARD_ERRORS / 4 / len(sample) ** 0.5:
+        spread = width / 2 if width < np.inf else sample.std()
+        if abs(sample.mean()) > _STANDARD_ERRORS * spread / len(sample) ** 0.5:
             raise AssertionError(
-                f"{name}'s losses on arm {arm} differ from its means by {2 * sample.mean():+.3f} "
+                f"{name}'s losses on arm {arm} differ from its means by {sample.mean():+.3f} "
                 + where
             )
 
 
+class _WithContexts(NamedTuple):
+    """Bernoulli arms, with contexts that are noise but for a constant that tells the arms apart."""
+
+    means: Any
+    advice: Any
+    like_context: Any
+
+    def draw(self, key: jax.Array, state: Any, t: jax.Array) -> bandits.Round:
+        (coin_key, context_key), like = jax.random.split(key), self.like_context
+        losses = jax.random.bernoulli(coin_key, self.means).astype(like.dtype)
+        constant = 1 if like.ndim == 1 else np.linspace(1, -1, len(like), dtype=like.dtype)
+        context = jax.random.normal(context_key, like.shape, like.dtype).at[..., 0].set(constant)
+        return bandits.Round(losses, self.advice, context=context)
+
+
 class _Surprises(NamedTuple):
-    """An environment whose losses are another's less its means, moved to have the mean 1/2."""
+    """An environment whose losses are another's less its means."""
 
     env: Any
     tilted: Any
     """Whether to negate it for the better arms, so that errors which cancel over time show."""
+    loss_range = -np.inf, np.inf
 
     def init(self, key: jax.Array) -> Any:
         return self.env.init(key) if hasattr(self.env, "init") else None
@@ -204,9 +245,10 @@ class _Surprises(NamedTuple):
         round_ = self.env.draw(key, state, t)
         losses = jnp.asarray(round_.losses) * 1.0
         means = losses if round_.means is None else jnp.asarray(round_.means, losses.dtype)
-        valid = (losses >= 0) & (losses <= 1)
+        low, high = as_source(self.env)._loss_range()
+        valid = (losses >= low) & (losses <= high) & (means >= low) & (means <= high)
         surprise = jnp.where(self.tilted & (means < means.mean()), means - losses, losses - means)
-        return round_._replace(losses=jnp.where(valid, (1 + surprise) / 2, jnp.nan))
+        return round_._replace(losses=jnp.where(valid, surprise, jnp.nan))
 
     def update(self, key: jax.Array, state: Any, arm: jax.Array) -> Any:
         return self.env.update(key, state, arm) if hasattr(self.env, "update") else None

@@ -107,10 +107,10 @@ def checked_matrix(advice: Any, arms: int, dtype: DTypeLike) -> tuple[Any, Flag]
     return advice, require_distributions(advice)
 
 
-def require_distributions(advice: jax.Array) -> Flag:
+def require_distributions(advice: jax.Array, name: str = "advice") -> Flag:
     """Whether ``advice`` holds a distribution along its last axis."""
-    return require_unit_interval("advice", advice) & require(
-        "the sum of advice",
+    return require_unit_interval(name, advice) & require(
+        f"the sum of {name}",
         inspectable(advice).sum(axis=-1),
         lambda total: abs(total - 1) <= _SUM_TOLERANCE,
         f"be 1 to within {_SUM_TOLERANCE}",

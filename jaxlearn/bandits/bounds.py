@@ -35,6 +35,14 @@ def as_horizon(horizon: int) -> int:
     return as_size("horizon", horizon, most=MOST_ROUNDS)
 
 
+def require_rounds(name: str, value: Any) -> Flag:
+    """`require` a number of rounds, which may be traced."""
+    expectation = f"be a whole number from 1 to {MOST_ROUNDS:,}"
+    return require(
+        name, value, lambda n: (n >= 1) & (n <= float(MOST_ROUNDS)) & (n % 1 == 0), expectation
+    )
+
+
 def as_arms(arms: int) -> int:
     return as_size("arms", arms, most=MOST_CHOICES)
 
@@ -46,11 +54,20 @@ def entropy(arms: int, experts: int | None = None) -> float:
     return math.log(as_size("experts", experts, most=None))
 
 
+def require_horizon(horizon: Any) -> Flag:
+    """`require` a horizon that enters only a formula, and so need not be whole."""
+    expectation = "be finite and at least 1"
+    return require("horizon", horizon, lambda t: (t >= 1) & (t < math.inf), expectation)
+
+
+def require_positive(name: str, value: Any) -> Flag:
+    return require(name, value, lambda x: (x > 0) & (x < math.inf), "be finite and above 0")
+
+
 def as_rounds(horizon: ArrayLike) -> jax.Array:
     """A bound's horizons as floats, which are NaN if any is invalid."""
     rounds = as_floats("horizon", horizon, "...")
-    ok = require("horizon", rounds, lambda t: (t >= 1) & (t < math.inf), "be finite and at least 1")
-    return nan_unless(ok, jnp.asarray(rounds))
+    return nan_unless(require_horizon(rounds), jnp.asarray(rounds))
 
 
 def constant(name: str, rate: Rate, like: jax.Array) -> jax.Array:

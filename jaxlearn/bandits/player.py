@@ -2,18 +2,21 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxlearn.bandits import steps
+from jaxlearn.bandits import steps, traits
 from jaxlearn.bandits.advice import Mixtures, checked_matrix
 from jaxlearn.bandits.bounds import as_arms
+from jaxlearn.bandits.contexts import checked_context
 from jaxlearn.bandits.policies.weights import normalised
 from jaxlearn.bandits.protocols import Policy
+from jaxlearn.bandits.restart import allows_own_clocks, with_own_clocks
 from jaxlearn.bandits.schedules import at_round, check_round, naming_schedules
 from jaxlearn.core.checks import (
     Flag,
@@ -23,6 +26,7 @@ from jaxlearn.core.checks import (
     is_traced,
     nan_unless,
     require,
+    require_finite,
     require_index,
     require_key,
     require_positive_share,
@@ -32,11 +36,19 @@ from jaxlearn.core.checks import (
 )
 from jaxlearn.core.loops import varying_like
 from jaxlearn.core.nodes import jit_by_class, pytree_node
-from jaxlearn.core.sampling import Stream, inverse_cdf
+from jaxlearn.core.sampling import Stream, as_key, inverse_cdf
 from jaxlearn.core.sizes import as_size
 from jaxlearn.core.status import Status
 
 _MOST_EXPERTS = 100_000_000
+
+
+class _Shown(NamedTuple):
+    """What the policy sees before it acts, and whether that and its rates are valid."""
+
+    advice: Mixtures | None
+    context: Any
+    ok: Flag
 
 
 @pytree_node
@@ -68,6 +80,9 @@ class Player:
     _fixed_advice: Mixtures | None
     _losses: jax.ShapeDtypeStruct = field(metadata={"static": True})
     _changing_experts: int | None = field(metadata={"static": True})
+    # A player that was pickled without these takes their defaults.
+    _features: tuple[int, ...] | None = field(default=None, metadata={"static": True})
+    _has_clocks: bool = field(default=False, metadata={"static": True})
 
     @classmethod
     def start(
@@ -79,11 +94,13 @@ class Player:
         advice: ArrayLike | None = None,
         experts: int | None = None,
         dtype: DTypeLike = float,
+        features: int | tuple[int, ...] | None = None,
     ) -> "Player":
         """The player before round 1.
 
         Give ``advice`` [N, K] if it is fixed. If it changes, give the number of ``experts``, and
-        pass each round's advice to the other methods.
+        pass each round's advice to the other methods. If rounds have contexts, give their shape as
+        ``features``, d or (K, d), and pass each round's as ``context``.
         """
         require_key(key)
         policy, arms = steps.as_policy(policy), as_arms(arms)
@@ -100,29 +117,46 @@ class Player:
             changing = Mixtures(jnp.full((experts, arms), 1 / arms, dtype))
         ok &= check_round(policy, 1, arms, fixed, dtype)
         stream, _ = steps.streams(key)
+        losses, shape, context = jax.ShapeDtypeStruct((arms,), dtype), None, None
+        if features is not None:
+            sizes = features if isinstance(features, tuple | list) else [features]
+            shape = tuple(as_size("features", size, most=None) for size in sizes)
+            context, _ = checked_context(jnp.zeros(shape, dtype), arms, dtype)
+        has_clocks = allows_own_clocks(policy, losses, changing or fixed, context)
+        acting = with_own_clocks(policy) if has_clocks else policy
         with naming_schedules(policy):
-            state = steps.first_state(policy, stream, arms, changing or fixed, dtype)
+            state = steps.first_state(acting, stream, arms, changing or fixed, dtype, context)
         status = status_code(jnp.logical_not(ok), Status.INVALID_INPUT)
         carried = varying_like((state, jnp.int32(1), status), (key, policy, fixed))
-        losses = jax.ShapeDtypeStruct((arms,), dtype)
-        return cls(policy, *carried, stream, fixed, losses, experts)  # type: ignore[call-arg,arg-type]
+        return cls(policy, *carried, stream, fixed, losses, experts, shape, has_clocks)  # type: ignore[call-arg,arg-type]
 
-    def probabilities(self, advice: ArrayLike | None = None) -> jax.Array:
-        """The distribution [K] that `choose` draws from; for `Thompson`, given its own draw."""
-        return self._offer(advice)[0]
+    def probabilities(
+        self,
+        advice: ArrayLike | None = None,
+        *,
+        context: ArrayLike | None = None,
+        marginal: bool = False,
+    ) -> jax.Array:
+        """The distribution [K] that `choose` draws from.
 
-    def choose(self, advice: ArrayLike | None = None, *, key: jax.Array | None = None) -> jax.Array:
+        Thompson sampling has already drawn from its posterior, so all of this is on one arm. With
+        ``marginal``, it is each arm's chance before that draw, which is the one to log.
+        """
+        return self._offer(advice, context, bool(marginal))[0]
+
+    def choose(
+        self,
+        advice: ArrayLike | None = None,
+        *,
+        key: jax.Array | None = None,
+        context: ArrayLike | None = None,
+    ) -> jax.Array:
         """This round's arm, which is the same until `observe` is called.
 
         To act again while feedback is pending, give a new ``key`` each time.
         """
-        if key is None:
-            return self._offer(advice)[1]
-        if steps.draws_arms(self.policy):
-            raise TypeError(
-                f"{type(self.policy).__name__} draws in observe, so choose can take no key"
-            )
-        return dataclasses.replace(self, _stream=steps.streams(key)[0]).choose(advice)
+        player = self if key is None else _with_key(self, key)
+        return player._offer(advice, context, False)[1]
 
     def observe(
         self,
@@ -131,40 +165,62 @@ class Player:
         advice: ArrayLike | None = None,
         *,
         probability: ArrayLike | None = None,
+        context: ArrayLike | None = None,
     ) -> "Player":
         """The player after ``arm`` lost ``loss``; for `Hedge`, ``loss`` is every arm's, [K].
 
         Give ``probability`` if the arm was not drawn from this round's `probabilities`, as with
-        logged or delayed feedback.
+        logged or delayed feedback. A policy that does not use it, such as `UCB1`, needs none.
         """
         (arms,), dtype = self._losses.shape, self._losses.dtype
-        mixtures, ok = self._checked(advice)
+        mixtures, features, ok = self._shown(advice, context)
         played = inspectable(as_array("arm", arm))
-        if steps.sees_everything(self.policy):
+        if traits.sees_everything(self.policy):
             seen = as_floats("loss", loss, "arms", dtype=dtype)
             require_shape("loss", seen, (arms,), "as this policy sees every arm's")
         else:
             seen = as_floats("loss", loss, dtype=dtype)
-        ok &= require_index("arm", played, arms) & require_unit_interval("loss", seen)
+        require_loss = (
+            require_finite if traits.takes_any_loss(self.policy) else require_unit_interval
+        )
+        ok &= require_index("arm", played, arms) & require_loss("loss", seen)
         played = played.astype(np.int32)
         if probability is None:
-            chances = inspectable(self.probabilities(advice))
+            chances = inspectable(self.probabilities(advice, context=context))
             chance = (jnp.asarray(chances) if is_traced(played) else chances)[played]
             expectation = "be above 0; give probability= if something else chose the arm"
-            ok &= require("the arm's probability", chance, lambda p: p > 0, expectation)
+            if traits.needs_probability(self.policy):
+                ok &= require("the arm's probability", chance, lambda p: p > 0, expectation)
         else:
             chance = as_floats("probability", probability, dtype=dtype)
             ok &= require_positive_share("probability", chance)
-        return _observe(self, mixtures, played, seen, chance, ok)
+        return _observe(self, _Shown(mixtures, features, ok), played, seen, chance)
 
-    def _offer(self, advice: ArrayLike | None) -> tuple[jax.Array, jax.Array]:
-        chances, arm, valid = _offer(self, *self._checked(advice))
+    def _now(self) -> Any:
+        """The policy as it acts in this round."""
+        policy = with_own_clocks(self.policy) if self._has_clocks else self.policy
+        return at_round(policy, self.t, self._losses.dtype)
+
+    def _offer(self, advice: Any, context: Any, marginal: bool) -> tuple[jax.Array, jax.Array]:
+        chances, arm, valid = _offer(self, self._shown(advice, context), marginal)
         if not is_traced(valid) and not valid:
             raise ValueError(
                 f"in round {self.t}, {type(self.policy).__name__} gave weights that are negative, "
                 "not finite or all zero"
             )
         return chances, arm
+
+    def _shown(self, advice: ArrayLike | None, context: ArrayLike | None) -> _Shown:
+        mixtures, ok = self._checked(advice)
+        if self._features is None:
+            if context is not None:
+                raise TypeError("to pass a context in each round, give Player.start features=d")
+            return _Shown(mixtures, None, ok)
+        if context is None:
+            raise TypeError("this player was started with features=, so it needs the context")
+        features, is_finite = checked_context(context, self._losses.shape[0], self._losses.dtype)
+        require_shape("context", features, self._features, "as given to Player.start")
+        return _Shown(mixtures, features, ok & is_finite)
 
     def _checked(self, advice: ArrayLike | None) -> tuple[Mixtures | None, Flag]:
         (arms,), dtype = self._losses.shape, self._losses.dtype
@@ -181,12 +237,24 @@ class Player:
 
 
 @jit_by_class
-def _offer(player: Player, advice: Mixtures | None, ok: Flag) -> tuple[jax.Array, ...]:
+def _with_key(player: Player, key: jax.Array) -> Player:
+    """The player with new random numbers for this round."""
+    stream, spare = steps.streams(key)
+    state = steps.redrawn(player._now(), player.state, as_key(spare))
+    return dataclasses.replace(player, state=state, _stream=stream)
+
+
+@partial(jit_by_class, static_argnums=(2,))
+def _offer(player: Player, shown: _Shown, marginal: bool) -> tuple[jax.Array, ...]:
     """The probabilities, the arm, and whether the policy is free of blame."""
-    dtype = player._losses.dtype
-    policy = at_round(player.policy, player.t, dtype)
+    (advice, context, ok), policy, dtype = shown, player._now(), player._losses.dtype
     with naming_schedules(player.policy):
-        weights, is_valid = steps.arm_weights(policy, player.state, advice, player._losses)
+        weights, is_valid = steps.arm_weights(policy, player.state, advice, player._losses, context)
+        if marginal:
+            given = steps.context_for(policy, context)
+            weights = jnp.asarray(
+                steps.marginal_method(policy)(player.state, advice, *given), dtype
+            )
     uniform = steps.Chance.at(player._stream, player.t - 1, dtype).uniform
     arm, probability = inverse_cdf(weights, uniform)
     ok &= player.status == Status.OK
@@ -196,18 +264,12 @@ def _offer(player: Player, advice: Mixtures | None, ok: Flag) -> tuple[jax.Array
 
 @jit_by_class
 def _observe(
-    player: Player,
-    advice: Mixtures | None,
-    arm: jax.Array,
-    seen: jax.Array,
-    probability: jax.Array,
-    ok: Flag,
+    player: Player, shown: _Shown, arm: jax.Array, seen: jax.Array, probability: jax.Array
 ) -> Player:
-    dtype = player._losses.dtype
-    policy = at_round(player.policy, player.t, dtype)
+    (advice, context, ok), policy, dtype = shown, player._now(), player._losses.dtype
     loss, losses = (seen[arm], seen) if seen.ndim else (seen, None)
     chance = steps.Chance.at(player._stream, player.t - 1, dtype)
-    feedback = chance.feedback(arm, loss, probability, losses)
+    feedback = chance.feedback(arm, loss, probability, losses, context)
     with naming_schedules(player.policy):
         state = steps.next_state(policy, player.state, advice, feedback)
     return dataclasses.replace(

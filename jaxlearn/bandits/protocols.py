@@ -45,13 +45,15 @@ class Feedback(NamedTuple):
     probability: jax.Array
     """The chance with which ``arm`` was played."""
     t: jax.Array
-    """The round, from 1."""
+    """The round in which ``arm`` was played, from 1."""
     losses: jax.Array | None
     """Every arm's loss, for a policy with ``full_information``."""
     coin: jax.Array
     """A fresh uniform number."""
     words: Stream
     """The two random uint32 words behind `key`."""
+    context: jax.Array | None = None
+    """The features of the round in which ``arm`` was played, if it had any."""
 
     @property
     def key(self) -> jax.Array:
@@ -68,11 +70,17 @@ class Policy(Protocol):
     - ``full_information = True``, to be shown every arm's loss;
     - ``draws_arms = True``, if its weights follow from a random draw of its own and so are not the
       chances of its actions, which are then logged as NaN;
+    - ``needs_unit_losses``, which is true if losses outside [0, 1] must be refused;
     - ``check(arms, fixed_advice)``, which returns whether one round's hyperparameters are valid;
+    - ``uses_context = True``, to be given the round's features, [d] or [K, d], as a last argument
+      of ``init`` and ``weights``;
+    - ``needs_probability = False``, if ``update`` does not read ``feedback.probability``;
+    - with ``draws_arms``, ``redraw(state, key)``, which returns the state with a new draw, and
+      ``marginal(state, advice)``, which returns the weights averaged over all draws;
     - ``tidy(state, fixed_advice)``, which returns an equivalent state that rounds less, and is
       applied after every hundredth round.
 
-    Where it lacks one of the first three, those of the policies that it holds apply.
+    Where it lacks one of the first four, those of the policies that it holds apply.
     """
 
     def init(self, key: jax.Array, arms: int, advice: Advice | None, dtype: DTypeLike) -> Any:
@@ -86,14 +94,17 @@ class Policy(Protocol):
 
 
 class Round(NamedTuple):
-    """One round of an environment of your own. A policy sees its advice and one loss."""
+    """One round of an environment of your own. A policy sees its advice, context and one loss."""
 
     losses: ArrayLike
-    """Shape [K], in [0, 1]. Its dtype is the run's."""
+    """Shape [K], in [0, 1] or the environment's ``loss_range``. Its dtype is the run's."""
     advice: ArrayLike | None = None
     """Shape [N, K]. With advice, regret is against the best expert."""
     means: ArrayLike | None = None
     """The expected losses [K]. With them, regret is the pseudo-regret."""
+    context: ArrayLike | None = None
+    """Features: [d] if the arms share them, or [K, d]. With a context and no advice, regret is
+    against each round's best arm."""
 
 
 @runtime_checkable
@@ -102,6 +113,7 @@ class Environment(Protocol):
 
     One with a memory, such as an adversary that adapts, also has ``init(key)``, which returns its
     first state, and ``update(key, state, arm)``, which returns the state after ``arm`` is played.
+    One whose losses may leave [0, 1] has ``loss_range = (low, high)``. Either end may be infinite.
     """
 
     def draw(self, key: jax.Array, state: Any, t: jax.Array) -> Round:

@@ -1,23 +1,35 @@
 """`play`: the checks before a run, and its result."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from jaxlearn.bandits.bounds import MOST_ROUNDS, as_horizon
+from jaxlearn.bandits.checkpoints import as_checkpoints
 from jaxlearn.bandits.envs.own import as_source
 from jaxlearn.bandits.envs.source import Source, first_round
+from jaxlearn.bandits.lagged import Lagged
 from jaxlearn.bandits.policies.builtin import Builtin
+from jaxlearn.bandits.policies.cached import CachedWeights
 from jaxlearn.bandits.protocols import Environment, Policy
+from jaxlearn.bandits.restart import allows_own_clocks, with_own_clocks
 from jaxlearn.bandits.schedules import check_every_round, naming_schedules
-from jaxlearn.bandits.simulation import Log, simulate
-from jaxlearn.bandits.steps import as_policy, draws_arms
+from jaxlearn.bandits.simulation import Log, Wanted, simulate
+from jaxlearn.bandits.steps import as_policy
+from jaxlearn.bandits.traits import draws_arms, require_losses_suit
 from jaxlearn.core.checks import Flag, is_traced, nan_unless, require_key, status_code
 from jaxlearn.core.nodes import jit_by_class
+from jaxlearn.core.numerics import Total
 from jaxlearn.core.sizes import as_size
 from jaxlearn.core.status import Status
+
+
+@jax.tree_util.register_static
+class _Text(str):
+    """Text that passes through ``jit`` and ``vmap``."""
 
 
 class Run(NamedTuple):
@@ -26,15 +38,30 @@ class Run(NamedTuple):
     loss: jax.Array
     """The total loss of the arms played."""
     regret: jax.Array
-    """The regret at the horizon, as the environment defines it."""
+    """The regret at the horizon, against the `comparator`."""
     status: jax.Array
     """A `jaxlearn.Status`; 0 means fine."""
     rounds: jax.Array
-    """The checkpoints: evenly spaced rounds, and then the horizon."""
+    """The checkpoints: those that were asked for, or evenly spaced rounds and the horizon."""
     curve: jax.Array
     """At each checkpoint, the regret of a run that ends there."""
     log: Log | None
     """Every round, if it was asked for."""
+    state: Any = None
+    """The policy's final state, if it was asked for."""
+    pulls: jax.Array | None = None
+    """How often each arm was played, [K], if that was asked for."""
+    comparator: str | None = None
+    """What regret is against: "the best arm", "the best expert" or "each round's best arm"."""
+
+
+class _Options(NamedTuple):
+    horizon: int
+    checkpoints: int
+    dynamic: bool
+    delay: int
+    batch: int
+    wanted: Wanted
 
 
 def play(
@@ -43,9 +70,13 @@ def play(
     env: Environment | Source,
     horizon: int | None = None,
     *,
-    checkpoints: int = 50,
+    checkpoints: int | Sequence[int] | Literal["log"] = 50,
     log: bool = False,
     dynamic: bool = False,
+    delay: int = 0,
+    batch: int = 1,
+    state: bool = False,
+    pulls: bool = False,
 ) -> Run:
     """Play ``policy`` in ``env`` for one seed. ``jax.vmap`` it for many.
 
@@ -58,9 +89,19 @@ def play(
         policy: One of the library's, such as `Exp4`, or a `Policy` of your own.
         env: One of the library's, such as `LossTable`, or an `Environment` of your own.
         horizon: The number of rounds; by default, all that a table has. Static.
-        checkpoints: The most points that the regret curve may have. Static.
+        checkpoints: The rounds of the regret curve: the most that it may have, evenly spaced; or
+            a rising list of them; or "log", for up to 50 on a log scale. Static.
         log: Whether to return every round, which takes memory in proportion to T. Static.
         dynamic: Whether regret is against each round's best arm, and not one arm or expert. Static.
+            It always is if the rounds have contexts and no advice.
+        delay: The feedback of round t arrives after round t + ``delay``. Static.
+        batch: The policy acts on new feedback only after each ``batch`` rounds. It still draws an
+            arm for every round. Static.
+        state: Whether to return the policy's state after the feedback that has arrived. Static.
+        pulls: Whether to return how often each arm was played. Static.
+
+    Returns:
+        A `Run`.
 
     >>> from jaxlearn import bandits
     >>> policy, env = bandits.Exp3.tuned(horizon=1000, arms=2), bandits.Bernoulli([0.3, 0.7])
@@ -70,50 +111,83 @@ def play(
     ((256, 50), True)
     """
     require_key(key)
-    policy, checkpoints = as_policy(policy), as_size("checkpoints", checkpoints, most=MOST_ROUNDS)
+    policy, name = as_policy(policy), type(env).__name__
     source, horizon, ok = as_source(env)._checked(None if horizon is None else as_horizon(horizon))
     if horizon is None:
-        raise TypeError(f"play needs a horizon for {type(env).__name__}, which never runs out")
-    losses = _first_losses.eval_shape(source)
+        raise TypeError(f"play needs a horizon for {name}, which never runs out")
+    count, marks = as_checkpoints(checkpoints, horizon)
+    delay = min(as_size("delay", delay, least=0, most=MOST_ROUNDS), horizon)
+    batch = as_size("batch", batch, most=MOST_ROUNDS)
+    losses, played = _first_losses.eval_shape(source), policy
+    ok &= require_losses_suit(policy, f"{name}'s loss_range", source._loss_range())
     ok &= check_every_round(policy, horizon, losses.shape[0], source._fixed_advice(), losses.dtype)
     if isinstance(policy, Builtin):
-        policy, source = policy._prepared(env, source, horizon)
-    run, faults = _play(key, policy, source, ok, horizon, checkpoints, bool(log), bool(dynamic))
+        played, source = policy._prepared(env, source, horizon)
+    wanted = Wanted(bool(log), bool(state), bool(pulls))
+    options = _Options(horizon, count, bool(dynamic), delay, batch, wanted)
+    run, faults = _play(key, played, source, ok, marks, options)
     if not is_traced(faults):
-        _raise_first(faults.tolist(), horizon, type(policy).__name__, type(env).__name__)
+        _raise_first(faults.tolist(), horizon, type(policy).__name__, env)
     return run
 
 
-@partial(jit_by_class, static_argnums=(4, 5, 6, 7))
+@partial(jit_by_class, static_argnums=(5,))
 def _play(
-    key: jax.Array,
-    policy: Policy,
-    source: Source,
-    ok: Flag,
-    horizon: int,
-    checkpoints: int,
-    log: bool,
-    dynamic: bool,
+    key: jax.Array, policy: Any, source: Source, ok: Flag, marks: Any, options: _Options
 ) -> tuple[Run, jax.Array]:
+    first, horizon = first_round(source), options.horizon
+    advice = first.advice or source._fixed_advice()
+    is_dynamic = options.dynamic or (first.context is not None and advice is None)
+    is_lagged = options.delay > 0 or options.batch > 1
+    acting = policy
+    if allows_own_clocks(policy, first.losses, advice, first.context):
+        acting = with_own_clocks(policy)
+    if is_lagged:
+        acting = Lagged(acting, options.delay, options.batch)
     with naming_schedules(policy):
-        outcome = simulate(key, policy, source, horizon, checkpoints, log)
-    own = outcome.own_cost
-    curve = own.rounded if dynamic else own.minus(outcome.least_rival_cost)
+        outcome = simulate(key, acting, source, horizon, options.checkpoints, marks, options.wanted)
+
+    def regret(costs: Any) -> jax.Array:
+        own: Total = costs.own_cost
+        return own.rounded if is_dynamic else own.minus(costs.least_rival_cost)
+
     played, faults = outcome.log, jnp.where(ok, jnp.stack(outcome.faults), horizon)
     if played and draws_arms(policy):
         played = played._replace(probability=jnp.full_like(played.probability, jnp.nan))
+    state = outcome.state.learning if is_lagged and options.wanted.state else outcome.state
+    if isinstance(policy, CachedWeights) and options.wanted.state:
+        state = policy.uncached(state)
     ok &= faults.min() == horizon
-    total, curve, played = nan_unless(ok, (outcome.loss, curve, played))
-    status = status_code(jnp.logical_not(ok), Status.INVALID_INPUT)
-    return Run(total, curve[-1], status, outcome.rounds, curve, played), faults
+    found = outcome.loss, regret(outcome)[-1], regret(outcome.marked or outcome), played
+    total, last, curve, played, pulls = nan_unless(ok, (*found, outcome.pulls))
+    rival = "the best arm" if advice is None else "the best expert"
+    run = Run(
+        loss=total,
+        regret=last,
+        status=status_code(jnp.logical_not(ok), Status.INVALID_INPUT),
+        rounds=outcome.rounds if marks is None else marks,
+        curve=curve,
+        log=played,
+        state=jax.tree.map(partial(_nan_if_float, ok), state),
+        pulls=pulls,
+        comparator=_Text("each round's best arm" if is_dynamic else rival),
+    )
+    return run, faults
 
 
-def _raise_first(faults: list[int], horizon: int, policy: str, env: str) -> None:
+def _nan_if_float(ok: Flag, leaf: jax.Array) -> jax.Array:
+    """A state may hold flags and keys, which have no value that marks a failure."""
+    return nan_unless(ok, leaf) if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf
+
+
+def _raise_first(faults: list[int], horizon: int, policy: str, env: Any) -> None:
     bad_round, bad_weights = faults
     if bad_round < horizon and bad_round <= bad_weights:
+        low, high = as_source(env)._loss_range()
         raise ValueError(
-            f"in round {bad_round + 1}, {env} gave a loss or a mean outside [0, 1], or advice "
-            "that is not a distribution"
+            f"in round {bad_round + 1}, {type(env).__name__} gave a loss or a mean outside "
+            f"[{low:g}, {high:g}], or advice that is not a distribution, or a number that is not "
+            "finite"
         )
     if bad_weights < horizon:
         raise ValueError(

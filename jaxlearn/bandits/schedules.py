@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxlearn.bandits.policies.builtin import is_builtin
+from jaxlearn.bandits.policies.builtin import KeepsTime, is_builtin
 from jaxlearn.bandits.protocols import Advice, Policy
 from jaxlearn.core.checks import Flag, as_floats, inspectable, is_traced
 from jaxlearn.core.loops import varying_like
@@ -65,6 +65,8 @@ def at_round(policy: AnyPolicy, t: Any, dtype: DTypeLike) -> AnyPolicy:
 
     def settle(path: Any, node: Any) -> Any:
         field = jax.tree_util.keystr(path)
+        if isinstance(node, KeepsTime):
+            return node
         if is_builtin(node):
             rates = {k: now(f"{field}.{k}", r) for k, r in node._rates().items() if r is not None}
             numbers = {name: as_floats(name, rate, dtype=dtype) for name, rate in rates.items()}
@@ -72,7 +74,10 @@ def at_round(policy: AnyPolicy, t: Any, dtype: DTypeLike) -> AnyPolicy:
         value = inspectable(now(field, node))
         return value.astype(dtype) if jnp.issubdtype(value.dtype, jnp.floating) else value
 
-    return jax.tree.map_with_path(settle, policy, is_leaf=lambda x: is_builtin(x) or is_schedule(x))
+    def is_settled_whole(node: Any) -> bool:
+        return is_builtin(node) or is_schedule(node) or isinstance(node, KeepsTime)
+
+    return jax.tree.map_with_path(settle, policy, is_leaf=is_settled_whole)
 
 
 @contextlib.contextmanager
@@ -108,10 +113,12 @@ def held_policies(policy: Any) -> list[Policy]:
 
 def check_round(policy: Any, t: Any, arms: int, advice: Advice | None, dtype: DTypeLike) -> Flag:
     """Whether the hyperparameters are valid in round ``t``, under this fixed ``advice``."""
+    if isinstance(policy, KeepsTime) and hasattr(policy, "_check_round"):
+        return policy._check_round(t, arms, advice, dtype)
     if not hasattr(policy, "check"):
         flags = (check_round(held, t, arms, advice, dtype) for held in held_policies(policy))
         return reduce(operator.and_, flags, True)
-    place = f"in round {t}, " if _has_schedule(policy) and not is_traced(t) else ""
+    place = f"in round {t}, " if has_schedule(policy) and not is_traced(t) else ""
     try:
         with naming_schedules(policy):
             ok = at_round(policy, t, dtype).check(arms, advice)
@@ -127,7 +134,7 @@ def check_every_round(
 ) -> Flag:
     """`check_round` for rounds 1 to ``horizon``."""
     ok = check_round(policy, 1, arms, advice, dtype)
-    if not _has_schedule(policy) or not (hasattr(policy, "check") or held_policies(policy)):
+    if not has_schedule(policy) or not (hasattr(policy, "check") or held_policies(policy)):
         return ok
     first = _first_invalid_round(policy, advice, arms, horizon, np.dtype(dtype))
     if not is_traced(first) and first <= horizon:
@@ -151,5 +158,5 @@ def _first_invalid_round(
     return jax.lax.fori_loop(np.int32(0), blocks, search, initial)
 
 
-def _has_schedule(policy: Any) -> bool:
+def has_schedule(policy: Any) -> bool:
     return any(map(is_schedule, jax.tree.leaves(policy, is_leaf=is_schedule)))

@@ -8,13 +8,14 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
-from jaxlearn.bandits import steps
+from jaxlearn.bandits import steps, traits
 from jaxlearn.bandits.envs.source import Source, first_round
+from jaxlearn.bandits.policies.builtin import is_builtin
 from jaxlearn.bandits.protocols import Policy
 from jaxlearn.bandits.schedules import at_round
 from jaxlearn.core.loops import varying_like
 from jaxlearn.core.numerics import Total
-from jaxlearn.core.sampling import Stream, inverse_cdf
+from jaxlearn.core.sampling import Stream, entry, inverse_cdf
 from jaxlearn.fusion import fuse
 
 
@@ -38,6 +39,25 @@ class Outcome(NamedTuple):
     log: Log | None
     faults: tuple[jax.Array, jax.Array]
     """The index of the first invalid round, and of the first invalid weights; or the horizon."""
+    state: Any
+    pulls: jax.Array | None
+    marked: "Marked | None"
+
+
+class Wanted(NamedTuple):
+    """What a run returns besides its regret. Each that is not wanted costs nothing."""
+
+    log: bool
+    state: bool
+    pulls: bool
+
+
+class Marked(NamedTuple):
+    """`Outcome.own_cost` and `Outcome.least_rival_cost` at rounds that the caller chose."""
+
+    filled: jax.Array
+    own_cost: Total
+    least_rival_cost: Total
 
 
 class _Costs(NamedTuple):
@@ -54,6 +74,8 @@ class _Carry(NamedTuple):
     state: Any
     memory: Any
     faults: Any
+    pulls: Any
+    marked: Any
 
 
 @fuse
@@ -63,7 +85,8 @@ def simulate(
     source: Source,
     horizon: int,
     checkpoints: int,
-    log: bool,
+    marks: jax.Array | None,
+    wanted: Wanted,
 ) -> Outcome:
     """The run that `play` describes, for a policy and a source that have been checked."""
     checkpoints, chunks, length = _partition(horizon, checkpoints)
@@ -85,24 +108,44 @@ def simulate(
             index < horizon, lambda: like_inputs(one_round(before, index)), lambda: skipped
         )
 
+    def added(totals: _Costs, sums: _Costs) -> _Costs:
+        if fixed_advice is not None:  # An expert's cost is linear in the arms' costs.
+            sums = sums._replace(rivals=fixed_advice.expert_losses(sums.rivals))
+        return _Costs(*map(Total.plus, totals, sums))
+
+    def marking(totals: _Costs, before: tuple[_Carry, _Costs], index: jax.Array) -> Any:
+        (carry, sums), played = unless_past_horizon(before, index)
+        if marks is not None:
+            marked = jax.lax.cond(
+                index + 1 == entry(marks, carry.marked.filled),
+                lambda: like_inputs(_with_mark(carry.marked, added(totals, sums))),
+                lambda: carry.marked,
+            )
+            carry = carry._replace(marked=marked)
+        return (carry, sums), played
+
     def chunk(before: tuple[jax.Array, _Carry, _Costs], _: None) -> tuple[Any, Log | None]:
         start, carry, totals = before
         nothing = like_inputs(_Costs(zero, zero, jnp.zeros_like(first.rival_costs)))
         indices = start + jnp.arange(length, dtype=jnp.int32)
-        (carry, sums), played = jax.lax.scan(unless_past_horizon, (carry, nothing), indices)
-        if fixed_advice is not None:  # An expert's cost is linear in the arms' costs.
-            sums = sums._replace(rivals=fixed_advice.expert_losses(sums.rivals))
+        (carry, sums), played = jax.lax.scan(partial(marking, totals), (carry, nothing), indices)
         end = start + jnp.minimum(length, horizon - start)
         state = steps.tidied(at_round(policy, end, dtype), carry.state, fixed_advice, end)
-        totals = _Costs(*map(Total.plus, totals, sums))
-        return (end, carry._replace(state=state), totals), played if log else None
+        after = end, carry._replace(state=state), added(totals, sums)
+        return after, played if wanted.log else None
 
     def checkpoint(before: Any, _: None) -> tuple[Any, Any]:
         (end, carry, totals), played = jax.lax.scan(chunk, before, length=chunks)
         return (end, carry, totals), (end, totals.own, totals.rivals.least(), played)
 
-    state = steps.first_state(policy, streams[0], arms, first.advice or fixed_advice, dtype)
-    carry = _Carry(state, source._start(streams[1]), (jnp.int32(horizon), jnp.int32(horizon)))
+    advice = first.advice or fixed_advice
+    carry = _Carry(
+        state=steps.first_state(policy, streams[0], arms, advice, dtype, first.context),
+        memory=source._start(streams[1]),
+        faults=(jnp.int32(horizon), jnp.int32(horizon)),
+        pulls=jnp.zeros(arms, jnp.int32) if wanted.pulls else None,
+        marked=None if marks is None else _no_marks(len(marks), dtype),
+    )
     rivals = jnp.zeros(fixed_advice.experts if fixed_advice else len(first.rival_costs), dtype)
     totals = _Costs(Total(zero, zero), Total(zero, zero), Total(rivals, rivals))
     start = jnp.int32(0), *like_inputs((carry, totals))
@@ -110,7 +153,19 @@ def simulate(
         checkpoint, start, length=checkpoints
     )
     played = jax.tree.map(lambda field: field.ravel()[:horizon], played)
-    return Outcome(totals.loss.rounded, rounds, own, best, played, carry.faults)
+    last = carry.faults, carry.state if wanted.state else None, carry.pulls, carry.marked
+    return Outcome(totals.loss.rounded, rounds, own, best, played, *last)
+
+
+def _no_marks(count: int, dtype: DTypeLike) -> Marked:
+    zeros = jnp.zeros(count, dtype)
+    return Marked(jnp.int32(0), Total(zeros, zeros), Total(zeros, zeros))
+
+
+def _with_mark(marked: Marked, totals: _Costs) -> Marked:
+    costs, now = marked[1:], (totals.own, totals.rivals.least())
+    costs = jax.tree.map(lambda row, value: row.at[marked.filled].set(value), costs, now)
+    return Marked(marked.filled + 1, *costs)
 
 
 def _play_round(
@@ -124,19 +179,21 @@ def _play_round(
     policy = at_round(policy, index + 1, dtype)
     round_ = source._draw(streams[1], index, carry.memory)
     chance = steps.Chance.at(streams[0], index, dtype)
-    advice = round_.advice or source._fixed_advice()
+    advice, context = round_.advice or source._fixed_advice(), round_.context
 
-    weights, is_valid = steps.arm_weights(policy, carry.state, advice, round_.losses)
+    state = policy._in_round(carry.state, advice) if is_builtin(policy) else carry.state  # type: ignore[attr-defined]
+    weights, is_valid = steps.arm_weights(policy, state, advice, round_.losses, context)
     arm, probability = inverse_cdf(weights, chance.uniform)
-    loss, losses = round_.loss(arm), round_.losses if steps.sees_everything(policy) else None
-    feedback = chance.feedback(arm, loss, probability, losses)
-    state = steps.next_state(policy, carry.state, advice, feedback)
+    loss, losses = round_.loss(arm), round_.losses if traits.sees_everything(policy) else None
+    feedback = chance.feedback(arm, loss, probability, losses, context)
+    state = steps.next_state(policy, state, advice, feedback, like=carry.state)
     memory = source._react(streams[1], index, carry.memory, arm)
 
-    checks = zip((loss >= 0, is_valid & (probability > 0)), carry.faults, strict=True)
+    checks = zip((abs(loss) < jnp.inf, is_valid & (probability > 0)), carry.faults, strict=True)
     faults = tuple(jnp.where(ok, first, jnp.minimum(first, index)) for ok, first in checks)
     costs = _Costs(loss, round_.own_cost(arm, loss), round_.rival_costs)
-    return _Carry(state, memory, faults), costs, Log(arm, probability, loss)
+    pulls = None if carry.pulls is None else carry.pulls.at[arm].add(1)
+    return _Carry(state, memory, faults, pulls, carry.marked), costs, Log(arm, probability, loss)
 
 
 def _partition(horizon: int, most_checkpoints: int) -> tuple[int, int, int]:

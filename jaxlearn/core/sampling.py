@@ -1,6 +1,7 @@
 """Random draws addressed by a counter, and sampling from unnormalised weights."""
 
 import itertools
+import math
 from collections.abc import Callable
 
 import jax
@@ -42,10 +43,30 @@ def as_key(words: Stream) -> jax.Array:
     return jax.random.wrap_key_data(jnp.stack(words), impl="threefry2x32")
 
 
+def as_words(key: jax.Array) -> Stream:
+    """Two random words from a JAX key of any kind."""
+    first, second = jax.random.bits(key, (2,), jnp.uint32)
+    return first, second
+
+
 def to_uniform(word: jax.Array, dtype: DTypeLike) -> jax.Array:
     """A random word as a number strictly between 0 and 1. Both dtypes use its leading bits."""
     bits = min(jnp.finfo(dtype).nmant, 31)
     return ((word >> (32 - bits)).astype(jnp.int32).astype(dtype) + 0.5) * 2.0**-bits
+
+
+def to_normal(word: jax.Array, dtype: DTypeLike) -> jax.Array:
+    """A random word as a standard normal number. In float32 it lies within ±5.3."""
+    return 2**0.5 * jax.lax.erf_inv(2 * to_uniform(word, dtype) - 1)
+
+
+def normals(
+    stream: Stream, counter: jax.Array, shape: tuple[int, ...], dtype: DTypeLike
+) -> jax.Array:
+    """Independent standard normal numbers, from the purposes 0, 1, ... of one ``counter``."""
+    size = math.prod(shape)
+    words = threefry(stream, counter, jnp.arange(-(-size // 2), dtype=jnp.uint32))
+    return to_normal(jnp.concatenate(words)[:size], dtype).reshape(shape)
 
 
 def inverse_cdf(weights: jax.Array, uniform: jax.Array) -> tuple[jax.Array, jax.Array]:

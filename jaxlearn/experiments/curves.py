@@ -1,5 +1,8 @@
 """The metrics and the figure of an experiment that plays a bandit."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -26,6 +29,20 @@ _POLICY_NAMES = {
     "ucb1": "UCB1",
     "klucb": "KL-UCB",
     "thompson": "Thompson sampling",
+    "myga": "MYGA",
+    "tsallisinfrv": "Tsallis-INF, reduced variance",
+    "explorethencommit": "Explore-then-commit",
+    "gaussianucb": "Gaussian UCB",
+    "gaussianthompson": "Gaussian Thompson sampling",
+    "moss": "MOSS",
+    "ucbv": "UCB-V",
+    "ucbtuned": "UCB-Tuned",
+    "slidingwindowucb": "Sliding-window UCB",
+    "linucb": "LinUCB",
+    "lints": "Linear Thompson sampling",
+    "squarecb": "SquareCB",
+    "fastcb": "FastCB",
+    "contextualgreedy": "ε-greedy on a regressor",
     "modified-exp4": "Modified Exp4",
     "modified-exp4-ldim": "Modified Exp4 (Ldim)",
 }
@@ -35,14 +52,21 @@ NAMES |= {"eta": "η", "gamma": "γ", "epsilon": "ε", "alpha": "α"}
 
 def metrics(run: bandits.Run, bound: jax.Array | None) -> dict[str, jax.Array]:
     """The run's fields, and `bound` at its checkpoints, which is NaN where there is none."""
-    fields = {name: value for name, value in run._asdict().items() if name != "log"}
+    fields = {name: getattr(run, name) for name in ("loss", "regret", "status", "rounds", "curve")}
+    fields |= {} if run.pulls is None else {"arm_pulls": run.pulls}
     return fields | {"bound": jnp.full_like(run.curve, jnp.nan) if bound is None else bound}
 
 
-def draw(figure: Figure, summary: Summary) -> None:
-    """Regret against rounds, with each cell's bound dotted in its colour."""
+def draw(figure: Figure, summary: Summary, comparator: Callable[[Any], str] | None = None) -> None:
+    """Regret against rounds, with each cell's bound dotted in its colour.
+
+    ``comparator`` says from a cell's parameters what its regret is against.
+    """
     axes, top, bounds = figure.subplots(), 0.0, []
+    rivals = {comparator(cell.params) for cell in summary.cells} if comparator else set()
     for label, (cell,) in figures.series(summary).items():
+        if comparator and len(rivals) > 1:
+            label = f"{label}, against {comparator(cell.params)}"
         rounds, bound = cell.metrics["rounds"].mean, cell.metrics["bound"].mean
         line = figures.draw_band(axes, rounds, cell, "curve", label)
         bounds.append(Bound(line, bound, label))
@@ -57,5 +81,6 @@ def draw(figure: Figure, summary: Summary) -> None:
     )
     if top > 0:
         axes.set_ylim(min(0, axes.dataLim.y0), 1.05 * top)
-    axes.set(xlabel="round t", ylabel="regret", xlim=(0, None))
+    against = f" against {rivals.pop()}" if len(rivals) == 1 else ""
+    axes.set(xlabel="round t", ylabel=f"regret{against}", xlim=(0, None))
     add_legend(axes)

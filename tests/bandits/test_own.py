@@ -203,7 +203,8 @@ def test_a_player_acts_while_feedback_is_pending_and_survives_pickling():
     arms = jax.vmap(lambda key: copy.choose(key=key))(keys)
     assert arms.mean() == pytest.approx(1 / (1 + np.exp(-2 * 0.5 / 2**0.5)), abs=0.03)
     with pytest.raises(TypeError, match="no key"):
-        bandits.Player.start(KEY, bandits.Thompson(), arms=2).choose(key=KEY)
+        held = Wrapper(bandits.Thompson(), np.ones(2))
+        bandits.Player.start(KEY, held, arms=2).choose(key=KEY)
 
 
 def test_a_player_refuses_bad_feedback_and_under_jit_stays_flagged():
@@ -211,11 +212,13 @@ def test_a_player_refuses_bad_feedback_and_under_jit_stays_flagged():
     for arguments, message in [
         ((2, 0.5), "arm is 2"),
         ((1, 1.5), "loss is 1.5"),
-        ((0, 0.5), "give probability="),
         ((1, 0.5, np.eye(2)), "experts=N"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             player.observe(*arguments)
+    clipped = bandits.Player.start(KEY, bandits.Green(9.0, 0.5), arms=2).observe(0, 1.0)
+    with pytest.raises(ValueError, match="give probability="):
+        clipped.observe(0, 0.5)
     spoiled = jax.jit(lambda loss: player.observe(1, loss).observe(0, 0.5, probability=1))(1.5)
     assert spoiled.status == Status.INVALID_INPUT and spoiled.choose() == -1
 

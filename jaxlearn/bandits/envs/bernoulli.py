@@ -9,14 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxlearn.bandits.advice import Mixtures, checked_matrix
-from jaxlearn.bandits.bounds import MOST_ROUNDS, as_horizon
+from jaxlearn.bandits.bounds import as_horizon, require_rounds
 from jaxlearn.bandits.envs.source import Draw, Source
 from jaxlearn.core.checks import (
     Flag,
     as_array,
     as_floats,
     inspectable,
-    require,
     require_unit_interval,
 )
 from jaxlearn.core.nodes import pytree_node
@@ -33,6 +32,7 @@ class Coins(NamedTuple):
     stream: Stream
     round_: jax.Array
     advice: None = None
+    context: None = None
 
     @property
     def losses(self) -> jax.Array:
@@ -117,12 +117,7 @@ class _Phases(_Arms):
     def _checked(self, horizon: int | None) -> tuple[Source, int | None, Flag]:
         env, ok = self._with_means("phases", "arms")
         period = inspectable(as_array("period", self.period))
-        ok &= require(
-            "period",
-            period,
-            lambda p: (p >= 1) & (p <= float(MOST_ROUNDS)) & (p % 1 == 0),
-            f"be a whole number from 1 to {MOST_ROUNDS:,}",
-        )
+        ok &= require_rounds("period", period)
         return dataclasses.replace(env, period=period.astype(np.int32)), horizon, ok
 
     def _phase(self, index: jax.Array, ahead: int = 0) -> jax.Array:

@@ -17,7 +17,7 @@ from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.finite import MOST_CLASSES
 
 # A row is a random word modulo the row count, which is uniform to within rows/2³².
-_MOST_ROWS = 2**24
+MOST_ROWS = 2**24
 
 
 @pytree_node
@@ -60,7 +60,7 @@ class Classification(Source):
         arms = as_size("arms", self.arms, most=MOST_CLASSES)
         labels = as_array("labels", self.labels, "rows")
         votes = as_array("votes", self.votes, "rows", "experts")
-        rows = as_size("the number of rows", len(labels), most=_MOST_ROWS)
+        rows = as_size("the number of rows", len(labels), most=MOST_ROWS)
         require_shape("votes", votes, (rows, votes.shape[1]), "a row for each label")
         ok = require_index("labels", labels, arms) & require_index("votes", votes, arms)
         labels, votes = (inspectable(x).astype(np.int16, copy=False) for x in (labels, votes))
@@ -79,6 +79,7 @@ class Example(NamedTuple):
     """Those that regret is measured against."""
     other_advice: Any = None
     """What the policy is given, if not the rivals' votes."""
+    context: None = None
 
     @property
     def advice(self) -> Any:

@@ -22,7 +22,7 @@ def linear_pool(
     experts = as_size("experts", experts, most=_MOST_EXPERTS)
     features = np.asarray(as_array("features", features, "rows", "features"), dtype=float)
     require_finite("features", features)
-    classes, count = _class_numbers(labels, len(features))
+    classes, count = class_numbers(labels, len(features))
     generator = np.random.default_rng(seed)
     training = _training_rows(classes, count, generator)
     played = np.setdiff1d(np.arange(len(classes)), training, assume_unique=True)
@@ -51,7 +51,8 @@ def linear_pool(
     return classes[played], votes, count
 
 
-def _class_numbers(labels: Any, rows: int) -> tuple[np.ndarray, int]:
+def class_numbers(labels: Any, rows: int, allows_rare: bool = False) -> tuple[np.ndarray, int]:
+    """Each label's place among the sorted distinct labels, and how many of those there are."""
     labels = np.asarray(labels)
     require_shape("labels", labels, (rows,), "one for each row of features")
     missing = [i for i, label in enumerate(labels.tolist()) if label is None or label != label]
@@ -60,6 +61,8 @@ def _class_numbers(labels: Any, rows: int) -> tuple[np.ndarray, int]:
     distinct, classes = np.unique(labels, return_inverse=True)
     # More classes than this are a measurement or an identifier, chosen as the target by mistake.
     most = min(MOST_CLASSES, rows // 2, max(rows // 5, 10))
+    if allows_rare and (distinct.dtype.kind != "f" or (distinct % 1 == 0).all()):
+        most = MOST_CLASSES
     if not 2 <= len(distinct) <= most:
         raise ValueError(
             f"the labels take {len(distinct):,} distinct values in {rows:,} rows, but must name "

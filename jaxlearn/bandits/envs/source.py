@@ -20,6 +20,10 @@ class Draw(Protocol):
         """None if the advice is fixed or there is none."""
 
     @property
+    def context(self) -> jax.Array | None:
+        """The features, [d] or [K, d], if there are any."""
+
+    @property
     def losses(self) -> jax.Array:
         """Every arm's loss."""
 
@@ -48,6 +52,10 @@ class Source(ABC):
         """A round of the source that `_checked` returns."""
         raise TypeError(f"{type(self).__name__} must be checked before it is played")
 
+    def _loss_range(self) -> Any:
+        """The least and the most that a loss can be."""
+        return 0.0, 1.0
+
     def _fixed_advice(self) -> Mixtures | None:
         """The advice, if it is the same in every round."""
         return None
@@ -70,6 +78,7 @@ class Revealed(NamedTuple):
     """What regret is measured in, if not the losses."""
     least: jax.Array | None = None
     """The least of those, if it is known already."""
+    context: jax.Array | None = None
 
     @property
     def rival_costs(self) -> jax.Array:

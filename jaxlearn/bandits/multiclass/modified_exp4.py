@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -47,6 +47,7 @@ class ModifiedExp4(Builtin):
     merged: bool = field(default=True, metadata={"static": True})
     ldim: bool = field(default=False, metadata={"static": True})
     max_steps: int = field(default=DEFAULT_STEPS, metadata={"static": True})
+    _needs_prompt_feedback: ClassVar[bool] = True  # Its state moves along the points in order.
 
     @classmethod
     def tuned(kind, /, *, horizon: int, cls: FiniteClass, **options: Any) -> "ModifiedExp4":

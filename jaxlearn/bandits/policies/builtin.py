@@ -1,7 +1,7 @@
 """What the library's own policies share."""
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 
@@ -13,6 +13,8 @@ _CLASSES: set[type] = set()
 class Builtin:
     """A frozen dataclass whose hyperparameters are single numbers or schedules."""
 
+    needs_unit_losses: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         # A plain function could not pass through jit or vmap.
         for name, rate in self._rates().items():
@@ -23,9 +25,19 @@ class Builtin:
         fields = (f for f in dataclasses.fields(self) if not f.metadata.get("static"))  # type: ignore[arg-type]
         return {field.name: getattr(self, field.name) for field in fields}
 
+    def _in_round(self, state: Any, advice: Any) -> Any:
+        """The state, with any work that this round's ``weights`` and ``update`` share."""
+        return state
+
     def _prepared(self, env: Any, source: Any, horizon: int) -> tuple[Any, Any]:
         """The policy and the source to play, after any work on the host."""
         return self, source
+
+
+class KeepsTime:
+    """A policy that evaluates the schedules of the one that it holds, on a clock of its own."""
+
+    policy: Any
 
 
 def builtin(cls: Class) -> Class:

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from jaxlearn.bandits.policies.totals import ExpertTotals
 from jaxlearn.bandits.policies.weights import recentred
 from jaxlearn.bandits.protocols import Advice, Feedback
 from jaxlearn.core.nodes import pytree_node
@@ -55,6 +56,10 @@ class CachedWeights:
 
     def tidy(self, state: _State, fixed_advice: Advice | None) -> _State:
         return self._state(recentred(state.totals))
+
+    def uncached(self, state: _State) -> Any:
+        """The state in the form that the policy's own methods take."""
+        return ExpertTotals(state.totals) if self.takes_advice else state.totals
 
     def _in_range(self, state: _State) -> _State:
         return _unless(state.weights.sum() >= _SMALLEST_SUM, lambda s: self.tidy(s, None), state)

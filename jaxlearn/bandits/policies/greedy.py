@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,7 @@ class EpsilonGreedy(OverMeans):
     """
 
     epsilon: Any
+    needs_unit_losses: ClassVar[bool] = False
 
     @classmethod
     def tuned(cls, *, horizon: int, arms: int) -> "EpsilonGreedy":
@@ -39,7 +40,7 @@ class EpsilonGreedy(OverMeans):
         return cls(Decay(as_arms(arms) ** (1 / 3), 1 / 3, most=1.0))
 
     def bound(self, horizon: ArrayLike, *, means: ArrayLike) -> jax.Array:
-        """A bound on the expected pseudo-regret on i.i.d. arms with these mean losses.
+        """A bound on the expected pseudo-regret on i.i.d. losses in [0, 1] with these means.
 
         An arm of gap Δ is pulled at most Σ ε_t/K + 2(1 − rᵀ)/(1 − r) times on average, where
         r = exp(−ε_T (1 − exp(−Δ²/2))/K). It is derived here, from Hoeffding's inequality.

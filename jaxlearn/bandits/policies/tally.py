@@ -1,6 +1,6 @@
 """The state of a policy that ranks arms by their mean loss so far."""
 
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,12 +8,18 @@ from jax.typing import DTypeLike
 
 from jaxlearn.bandits.policies.builtin import Builtin
 from jaxlearn.bandits.protocols import Advice, Feedback
+from jaxlearn.bandits.traits import require_losses_suit
 from jaxlearn.core.numerics import Total
 
 
 class Tally(NamedTuple):
     pulls: jax.Array
     losses: Total
+
+    @classmethod
+    def zeros(cls, arms: int, dtype: DTypeLike) -> "Tally":
+        zeros = jnp.zeros(arms, dtype)
+        return cls(jnp.zeros(arms, jnp.int32), Total(zeros, zeros))
 
     @property
     def sizes(self) -> jax.Array:
@@ -22,7 +28,15 @@ class Tally(NamedTuple):
 
     @property
     def means(self) -> jax.Array:
-        return jnp.minimum(self.losses.rounded / self.sizes, 1)
+        return self.losses.rounded / self.sizes
+
+    @property
+    def rounds(self) -> jax.Array:
+        """The pulls of all arms, as a float."""
+        return self.pulls.sum(dtype=jnp.int32).astype(self.losses.rounded.dtype)
+
+    def plus(self, arm: jax.Array, loss: jax.Array, pulls: Any = 1) -> "Tally":
+        return Tally(self.pulls.at[arm].add(pulls), added_at(self.losses, arm, loss))
 
     def favourites(self, scores: jax.Array) -> jax.Array:
         """Equal weights on the untried arms, or once there are none, on the lowest ``scores``."""
@@ -32,15 +46,25 @@ class Tally(NamedTuple):
 class OverMeans(Builtin):
     """Counts each arm's pulls and losses, and ignores advice."""
 
+    needs_probability: ClassVar[bool] = False
+
     def init(self, key: jax.Array, arms: int, advice: Advice | None, dtype: DTypeLike) -> Tally:
-        zeros = jnp.zeros(arms, dtype)
-        return Tally(jnp.zeros(arms, jnp.int32), Total(zeros, zeros))
+        return Tally.zeros(arms, dtype)
 
     def update(self, tally: Tally, advice: Advice | None, feedback: Feedback) -> Tally:
-        arm, (rounded, error) = feedback.arm, tally.losses
-        total = Total(rounded[arm], error[arm]).plus(feedback.loss)
-        losses = Total(rounded.at[arm].set(total.rounded), error.at[arm].set(total.error))
-        return Tally(tally.pulls.at[arm].add(1), losses)
+        return tally.plus(feedback.arm, checked_loss(self, feedback))
+
+
+def checked_loss(policy: Any, feedback: Feedback) -> jax.Array:
+    """The loss, or NaN if it is traced and the policy cannot take it. A holder may pass any."""
+    return jnp.where(require_losses_suit(policy, "loss", feedback.loss), feedback.loss, jnp.nan)
+
+
+def added_at(totals: Total, arm: jax.Array, term: jax.Array) -> Total:
+    """Each arm's total, after ``term`` is added to one."""
+    rounded, error = totals
+    total = Total(rounded[arm], error[arm]).plus(term)
+    return Total(rounded.at[arm].set(total.rounded), error.at[arm].set(total.error))
 
 
 def lowest(scores: jax.Array) -> jax.Array:

@@ -10,10 +10,14 @@ from jax.typing import ArrayLike, DTypeLike
 
 from jaxlearn.bandits.bounds import as_arms, as_rounds, entropy
 from jaxlearn.bandits.policies.builtin import Builtin, builtin
-from jaxlearn.bandits.policies.tally import lowest
+from jaxlearn.bandits.policies.quadrature import lowest_beta_chances
+from jaxlearn.bandits.policies.tally import checked_loss, lowest
 from jaxlearn.bandits.protocols import Advice, Feedback
 from jaxlearn.core.beta import beta_logits
 from jaxlearn.core.checks import Flag, require
+from jaxlearn.core.sampling import Stream, as_words, entry
+
+_INVALID_COUNT = -(2**31)  # An integer has no NaN, but every draw from this count is one.
 
 
 class Posterior(NamedTuple):
@@ -36,6 +40,7 @@ class Thompson(Builtin):
 
     prior: Any = 1.0
     draws_arms: ClassVar[bool] = True
+    needs_probability: ClassVar[bool] = False
 
     def bayesian_bound(self, horizon: ArrayLike, *, arms: int) -> jax.Array:
         """√(KT ln K/2) (Russo and Van Roy 2016), on the regret averaged over means from the prior.
@@ -56,8 +61,21 @@ class Thompson(Builtin):
         return lowest(posterior.draws)
 
     def update(self, posterior: Posterior, advice: Advice | None, feedback: Feedback) -> Posterior:
-        lost = (feedback.coin < feedback.loss).astype(jnp.int32)
-        ones = posterior.ones.at[feedback.arm].add(lost)
-        zeros = posterior.zeros.at[feedback.arm].add(1 - lost)
-        a, b = (n.astype(posterior.draws.dtype) + self.prior for n in (ones, zeros))
-        return Posterior(ones, zeros, beta_logits(feedback.words, a, b))
+        arm, loss = feedback.arm, checked_loss(self, feedback)
+        lost = (feedback.coin < loss).astype(jnp.int32)
+        count = jnp.where(jnp.isnan(loss), _INVALID_COUNT, entry(posterior.ones, arm) + lost)
+        ones, zeros = posterior.ones.at[arm].set(count), posterior.zeros.at[arm].add(1 - lost)
+        return self._drawn(Posterior(ones, zeros, posterior.draws), feedback.words)
+
+    def redraw(self, posterior: Posterior, key: jax.Array) -> Posterior:
+        return self._drawn(posterior, as_words(key))
+
+    def marginal(self, posterior: Posterior, advice: Advice | None) -> jax.Array:
+        """Each arm's chance of having the lowest draw, by quadrature, for up to 256 arms."""
+        return lowest_beta_chances(*self._shapes(posterior))
+
+    def _shapes(self, posterior: Posterior) -> tuple[jax.Array, ...]:
+        return tuple(n.astype(posterior.draws.dtype) + self.prior for n in posterior[:2])
+
+    def _drawn(self, posterior: Posterior, words: Stream) -> Posterior:
+        return posterior._replace(draws=beta_logits(words, *self._shapes(posterior)))

@@ -15,10 +15,28 @@ from jaxlearn.bandits.policies.weights import recentred
 from jaxlearn.bandits.protocols import Advice, Feedback
 from jaxlearn.bandits.schedules import Decay, Rate
 
+_REDUCED_VARIANCE_RATE = Decay(4.0)
+
+
+class _Tsallis(OverArms):
+    def weights(self, totals: jax.Array, advice: Advice | None) -> jax.Array:
+        behind = cast(jax.Array, self.eta) / 2 * recentred(totals)
+
+        # Newton's method on (Σp)^(−1/2) = 1, which is concave and nearly linear in the shift, so
+        # that from the left it rises to the root in a few steps.
+        def improve(_: Any, shift: jax.Array) -> jax.Array:
+            roots = 1 / (behind + shift)
+            mass = (roots**2).sum()
+            return shift + (jnp.sqrt(mass) - 1) * mass / (roots**3).sum()
+
+        steps = _newton_steps(len(totals), totals.dtype)
+        shift = jax.lax.fori_loop(0, steps, improve, 1 + behind.min())
+        return 1 / (behind + shift) ** 2
+
 
 @builtin
 @dataclass(frozen=True)
-class TsallisINF(OverArms):
+class TsallisINF(_Tsallis):
     """Play p = 4/(η(L̂ − x))², with the x that makes it sum to 1, and add ℓ/p to the played arm's L̂.
 
     Advice is ignored.
@@ -44,22 +62,29 @@ class TsallisINF(OverArms):
         eta, root = span("eta", self.eta, as_rounds(horizon)), math.sqrt(as_arms(arms))
         return start_cost(4 * (root - 1), eta) + root * eta.total / 2
 
-    def weights(self, totals: jax.Array, advice: Advice | None) -> jax.Array:
-        behind = cast(jax.Array, self.eta) / 2 * recentred(totals)
-
-        # Newton's method on (Σp)^(−1/2) = 1, which is concave and nearly linear in the shift, so
-        # that from the left it rises to the root in a few steps.
-        def improve(_: Any, shift: jax.Array) -> jax.Array:
-            roots = 1 / (behind + shift)
-            mass = (roots**2).sum()
-            return shift + (jnp.sqrt(mass) - 1) * mass / (roots**3).sum()
-
-        steps = _newton_steps(len(totals), totals.dtype)
-        shift = jax.lax.fori_loop(0, steps, improve, 1 + behind.min())
-        return 1 / (behind + shift) ** 2
-
     def update(self, totals: jax.Array, advice: Advice | None, feedback: Feedback) -> jax.Array:
         return totals.at[feedback.arm].add(feedback.loss / feedback.probability)
+
+
+@builtin
+@dataclass(frozen=True)
+class TsallisINFRV(_Tsallis):
+    """`TsallisINF` with Zimmert and Seldin's reduced-variance estimate of the losses.
+
+    Each arm's L̂ gains a baseline B, which is ½ if its p is at least η², and otherwise 0. The played
+    arm's also gains (ℓ − B)/p. The estimate is unbiased, and allows twice the learning rate.
+
+    Attributes:
+        eta: The learning rate: a number or a schedule, by default its authors' 4/√t.
+    """
+
+    eta: Rate = _REDUCED_VARIANCE_RATE
+
+    def update(self, totals: jax.Array, advice: Advice | None, feedback: Feedback) -> jax.Array:
+        is_likely = self.weights(totals, advice) >= cast(jax.Array, self.eta) ** 2
+        baselines, arm = is_likely.astype(totals.dtype) / 2, feedback.arm
+        surprise = (feedback.loss - baselines[arm]) / feedback.probability
+        return (totals + baselines).at[arm].add(surprise)
 
 
 def _newton_steps(arms: int, dtype: Any) -> int:

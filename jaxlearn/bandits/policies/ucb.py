@@ -9,7 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlearn.bandits.bounds import Gaps, as_horizon, bernoulli_divergence, constant, span
+from jaxlearn.bandits.bounds import (
+    Gaps,
+    as_horizon,
+    bernoulli_divergence,
+    constant,
+    require_horizon,
+    span,
+)
 from jaxlearn.bandits.policies.builtin import builtin
 from jaxlearn.bandits.policies.tally import OverMeans, Tally
 from jaxlearn.bandits.protocols import Advice
@@ -37,14 +44,11 @@ class _Optimistic(OverMeans):
         return cls()
 
     def check(self, arms: int, fixed_advice: Advice | None) -> Flag:
-        return require_nonnegative("exploration", self.exploration) & require(
-            "horizon", self.horizon, lambda t: (t >= 1) & (t < math.inf), "be finite and at least 1"
-        )
+        return require_nonnegative("exploration", self.exploration) & require_horizon(self.horizon)
 
     def _budget(self, tally: Tally) -> jax.Array:
         """c·ln(t)."""
-        played = tally.pulls.sum(dtype=jnp.int32).astype(tally.sizes.dtype)
-        return self.exploration * jnp.log(jnp.maximum(played, self.horizon))
+        return self.exploration * jnp.log(jnp.maximum(tally.rounds, self.horizon))
 
     def _level(self, rounds: jax.Array) -> jax.Array:
         """The largest c·ln(t) of a run."""

@@ -11,7 +11,12 @@ from jaxlearn.sweep.executors.base import Executor
 from jaxlearn.sweep.executors.hardware import Host
 from jaxlearn.sweep.runner.build import Stamper
 from jaxlearn.sweep.runner.options import MAX_BLOCKS, Options, default_block_size, validated
-from jaxlearn.sweep.runner.resume import as_stored, rebuilt_cells, require_same_conditions
+from jaxlearn.sweep.runner.resume import (
+    as_stored,
+    rebuilt_cells,
+    require_same_conditions,
+    without_added_parameters,
+)
 from jaxlearn.sweep.spec.grid import Setting, Trial, expand, is_driver
 from jaxlearn.sweep.spec.keys import GENERATOR
 from jaxlearn.sweep.spec.seeds import blocks_of
@@ -61,6 +66,7 @@ def open_context(trial: Trial, options: Options) -> Iterator[Context]:
         manifest = _manifest(trial, options, backend.host, store)
         blocks = _blocks(options.seed_range, manifest.block_size, len(settings))
         if store:
+            settings = without_added_parameters(trial, store, settings)
             require_same_conditions(store, manifest, settings)
             settings = [as_stored(setting, store.records) for setting in settings]
         rebuilt = rebuilt_cells(store, settings) if store else []

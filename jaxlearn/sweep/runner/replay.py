@@ -11,7 +11,7 @@ from jaxlearn.core.sizes import as_size
 from jaxlearn.sweep.executors.hardware import Devices, choose_devices, host_of
 from jaxlearn.sweep.runner.build import build_hash
 from jaxlearn.sweep.runner.options import MAX_BLOCK_SIZE, BlockSizes, default_block_size
-from jaxlearn.sweep.runner.resume import as_stored
+from jaxlearn.sweep.runner.resume import as_stored, without_added_parameters
 from jaxlearn.sweep.spec.grid import Setting, Trial, expand, is_driver
 from jaxlearn.sweep.spec.outcome import Metrics
 from jaxlearn.sweep.spec.seeds import SEED_LIMIT, block_seeds
@@ -62,6 +62,7 @@ def replay(
     store = None if out is None else Store(out)
     x64, partitionable = jax.enable_x64.value, jax.threefry_partitionable.value
     if store:
+        (setting,) = without_added_parameters(trial, store, [setting])
         if setting.cell not in (cells := store.asked()):
             example = f"; it has ({next(iter(cells))}), for one" if cells else ""
             raise ValueError(f"{out} has no cell ({setting.cell}){example}")
@@ -89,7 +90,8 @@ def changed_conditions(
     devices: Devices,
 ) -> list[str]:
     """What has changed since a seed was stored, apart from the trial, that can change its bits."""
-    store, (setting,) = Store(out), expand(trial, {}, params)
+    store = Store(out)
+    (setting,) = without_added_parameters(trial, store, expand(trial, {}, params))
     device = choose_devices(devices or ("cpu" if is_driver(trial) else None))[0]
     host, manifest = host_of(device, for_driver=is_driver(trial)), store.manifest
     stamp = store.stamp(setting.cell, seed // manifest.block_size)

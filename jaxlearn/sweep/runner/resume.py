@@ -3,12 +3,13 @@
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jaxlearn.sweep.spec.cells import Cell, is_number, named_object
 from jaxlearn.sweep.spec.fingerprint import hash_file
-from jaxlearn.sweep.spec.grid import Setting
+from jaxlearn.sweep.spec.grid import Setting, Trial
 from jaxlearn.sweep.store.compatibility import refusal, unlike_conditions, unlike_inputs
 from jaxlearn.sweep.store.folder import Store
 from jaxlearn.sweep.store.parquet import column_kind
@@ -21,6 +22,19 @@ def as_stored(setting: Setting, records: Mapping[Cell, CellRecord]) -> Setting:
         return setting
     numbers = {name: value for name, value in record.params.items() if is_number(value)}
     return Setting(record.cell, setting.arguments | numbers, setting.inputs)
+
+
+def without_added_parameters(trial: Trial, store: Store, settings: list[Setting]) -> list[Setting]:
+    """The settings as cells of a store that was begun before the trial gained some parameters."""
+    added = [n for n in getattr(trial, "added_parameters", ()) if n not in store.manifest.params]
+    for name in added:
+        if any(setting.cell.params[name] is not None for setting in settings):
+            raise refusal(store.label, f"it was begun before there was a parameter {name!r}")
+
+    def older(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if name not in added}
+
+    return [Setting(Cell(older(s.cell.params)), older(s.arguments), s.inputs) for s in settings]
 
 
 def require_same_conditions(store: Store, manifest: Manifest, settings: Sequence[Setting]) -> None:

@@ -70,6 +70,20 @@ def expand(
     return list(settings.values())
 
 
+def added_after_release(*, after: str) -> Callable[[Any], Any]:
+    """Mark an experiment's parameters that follow ``after``, and so are missing from older stores.
+
+    Each must default to None, and then leave the results as they were.
+    """
+
+    def mark(trial: Any) -> Any:
+        names = list(inspect.signature(trial).parameters)
+        trial.added_parameters = names[names.index(after) + 1 :]
+        return trial
+
+    return mark
+
+
 def is_driver(trial: Trial) -> bool:
     """Whether the trial takes an integer and not a key: it calls it `seed`, or annotates it so."""
     first, types = next(iter(annotated_types(trial).items()))

@@ -1,0 +1,1 @@
+"""Estimates of what a policy would lose, from a log that another policy wrote."""

@@ -1,5 +1,0 @@
-"""The command `jaxlearn evaluate`."""
-
-
-def evaluate() -> None:
-    """To be written."""

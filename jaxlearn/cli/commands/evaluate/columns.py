@@ -1,0 +1,86 @@
+"""A bandit's log: a row for each round, with the arm that was played and what came of it."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlearn.core.names import unknown_name
+from jaxlearn.tables.design import label_text
+from jaxlearn.tables.options import Options
+from jaxlearn.tables.selection import labels_in, no_number, only_column, read_sheet, select
+from jaxlearn.tables.sheet import Sheet
+from jaxlearn.tables.spelling import folded
+
+
+class Columns(NamedTuple):
+    """The rows of data, and each cell's number or NaN. Columns are taken from it by name."""
+
+    sheet: Sheet
+    rows: np.ndarray
+    values: np.ndarray
+    options: Options
+
+    def numbers(self, name: str) -> np.ndarray:
+        column = only_column(self.sheet, name)
+        numbers: np.ndarray = self.values[self.rows, column]
+        if (wrong := self.rows[~np.isfinite(numbers)]).size:
+            raise ValueError(no_number(self.sheet, wrong[0], column))
+        return numbers
+
+    def numbers_that(self, name: str, holds: Callable[..., np.ndarray], kind: str) -> np.ndarray:
+        numbers = self.numbers(name)
+        if (wrong := np.flatnonzero(~holds(numbers))).size:
+            place = self.sheet.place(self.rows[wrong[0]], only_column(self.sheet, name))
+            raise ValueError(f"{place}: {numbers[wrong[0]]:.12g} is not {kind}")
+        return numbers
+
+    def labels(self, name: str) -> tuple[list[str], np.ndarray]:
+        """The distinct labels, sorted, and each row's place among them."""
+        cells = labels_in(
+            self.sheet, self.rows, only_column(self.sheet, name), self.values, self.options
+        )
+        distinct, places = np.unique(cells, return_inverse=True)
+        return list(map(label_text, distinct)), places
+
+    def line(self, row: int) -> int:
+        return int(self.sheet.lines[self.rows[row]])
+
+
+def read_log(
+    path: Path,
+    options: Options,
+    labels: Sequence[str],
+    numbers: Sequence[str],
+    prefixes: Sequence[str],
+) -> tuple[Columns, list[dict[str, str]]]:
+    """The named columns, and for each prefix those that start with it, by the rest of their names.
+
+    All other columns are ignored, whatever they hold.
+    """
+    sheet = read_sheet(path, options, known=labels[0])
+    classes, amounts = ([only_column(sheet, n) for n in names] for names in (labels, numbers))
+    named = [*classes, *amounts]
+    groups = [_starting_with(sheet, prefix, named) for prefix in prefixes]
+    amounts += [only_column(sheet, name) for group in groups for name in group.values()]
+    used = [*classes, *amounts]
+    if twice := [column for column in used if used.count(column) > 1]:
+        raise ValueError(f"column {sheet.name(twice[0])!r} is given two roles")
+    unused = [sheet.name(column) for column in range(len(sheet.names)) if column not in used]
+    options = dataclasses.replace(options, drop_columns=[*options.drop_columns, *unused])
+    rows, _, values = select(sheet, options, classes, amounts)
+    return Columns(sheet, rows, values, options), groups
+
+
+def _starting_with(sheet: Sheet, prefix: str, taken: Sequence[int]) -> dict[str, str]:
+    names = [name for column, name in enumerate(sheet.names) if column not in taken]
+    group = {
+        name[len(prefix) :].strip(): name
+        for name in names
+        if len(name) > len(prefix) and folded(name[: len(prefix)]) == folded(prefix)
+    }
+    if not group:
+        raise unknown_name("start of column names", prefix, names)
+    return group
