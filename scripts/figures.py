@@ -7,7 +7,6 @@ from environment import ROOT, install, run
 
 # For each figure, the arguments of `jaxlearn run` and those of `jaxlearn report`.
 REPORTS = {
-    "regret": ("regret --seeds 4096 --grid policy=exp3,green", ""),
     "splitting": ("splitting", ""),
     "graph-cut": ("graph-cut --set budget=300", ""),
     "multiclass": (

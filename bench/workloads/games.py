@@ -72,7 +72,7 @@ def _inputs(
     return inputs | asdict(kind.tuned(arms=arms, **tuning))
 
 
-def _trial(
+def trial(
     kind: Any, key: Any, horizon: int, losses: Any, advice: Any = None, **rates: Any
 ) -> dict[str, Any]:
     """The regret is returned too, so that its cost counts."""
@@ -81,7 +81,7 @@ def _trial(
     return {"value": run.loss, "regret": run.regret}
 
 
-def _same_distribution(ours: Metrics, theirs: np.ndarray) -> None:
+def same_distribution(ours: Metrics, theirs: np.ndarray) -> None:
     """The sides draw different random numbers, so only their distributions can agree."""
     losses, theirs = ours["value"].astype(float), theirs.astype(float)
     if len(theirs) < 16:  # too few for a variance
@@ -126,19 +126,19 @@ def _workload(
     has_experts = loop.startswith("exp4")
     most_seeds = 1024 if has_experts else 256 if loop == "thompson" else None
     numpy = Baseline(
-        "NumPy", f"numpy_bandits:{loop}", _same_distribution, most_seeds=most_seeds, target=target
+        "NumPy", f"numpy_bandits:{loop}", same_distribution, most_seeds=most_seeds, target=target
     )
     on_xla = 512 if has_experts else 1024, ACCELERATOR_BLOCK * (1 if has_experts else 4)
-    baselines = [numpy, *others, unfused(_same_distribution, *on_xla)]
+    baselines = [numpy, *others, unfused(same_distribution, *on_xla)]
     is_plain = kind in (bandits.Exp3, bandits.Green, bandits.Exp4) and inputs is _inputs
     if is_plain:
-        baselines.insert(-1, on_device("JAX", f"plain_jax:{loop}", _same_distribution, *on_xla))
+        baselines.insert(-1, on_device("JAX", f"plain_jax:{loop}", same_distribution, *on_xla))
     seeds = ACCELERATOR_BLOCK * (blocks or (4 if has_experts else 64))
     return Workload(
         title + ", K={arms}" + ", N={experts:,}" * ("experts" in sizes) + ", T={horizon:,}",
         {"horizon": 10_000, "arms": 10} | sizes,
         partial(inputs, kind),
-        partial(_trial, kind),
+        partial(trial, kind),
         baselines,
         seeds=2048 if has_experts else 4096,
         dtype="float32",
@@ -153,7 +153,7 @@ def _workload(
 
 def _numba(loop: str) -> Baseline:
     function = f"numba_bandits:{loop}"
-    return Baseline("Numba", function, _same_distribution, "numba", all_cores=True, target=1)
+    return Baseline("Numba", function, same_distribution, "numba", all_cores=True, target=1)
 
 
 def _numpy_green(target: float) -> Baseline:

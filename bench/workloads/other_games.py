@@ -1,4 +1,4 @@
-"""The policies and environments that have no NumPy baseline. Their regret must meet a bound."""
+"""The other policies and environments. With no baseline, their regret must meet a bound."""
 
 from functools import partial
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from workload import Metrics, Workload
 
 from jaxlearn import bandits, hypotheses
+from workloads import contexts
 from workloads.games import ACCELERATOR_BLOCK, mean_losses
 
 
@@ -71,4 +72,4 @@ WORKLOADS = {
         trial=_modified_exp4,
         seeds=1024,
     ),
-}
+} | contexts.WORKLOADS

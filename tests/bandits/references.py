@@ -130,3 +130,70 @@ def kl_upper(mean, budget):
     if mean >= top or divergence(mean, top) <= budget:
         return 1.0
     return brentq(lambda q: divergence(mean, q) - budget, mean, top, xtol=1e-15)
+
+
+def myga(eta, gamma, count):
+    """The auxiliary experts are listed, and their fixed point is found by iteration."""
+    levels = np.linspace(min(gamma, 0.5), 0.5, count + 1)[1:]
+
+    def policy(advice):
+        totals = np.zeros(advice.shape[1] + count)
+        for xi in advice:
+            w = softmax(-eta * totals)
+            real, auxiliary = w[: len(xi)], w[len(xi) :]
+            zeta, order = real @ xi / real.sum(), np.argsort(-(real @ xi), kind="stable")
+            major = np.isin(np.arange(len(zeta)), order[: (zeta[order].cumsum() < 0.5).sum() + 1])
+
+            def truncated(q, s, zeta=zeta, major=major):
+                kept = np.where(major | (q <= s), 0, q)
+                return kept + (1 - kept.sum()) * major * zeta / (major @ zeta)
+
+            q, before = real @ xi, None
+            while before is None or abs(q - before).max() > 1e-15:
+                everyone = np.vstack([xi, *(truncated(q, s) for s in levels)])
+                q, before = real @ xi + auxiliary @ everyone[len(xi) :], q
+            p = truncated(q, gamma)
+            arm, losses = yield p
+            totals += everyone[:, arm] * losses[arm] / p[arm]
+
+    return policy
+
+
+def tsallis_reduced_variance(advice):
+    totals = np.zeros(advice.shape[2])
+    for t in range(1, len(advice) + 1):
+        eta, behind = 4 / np.sqrt(t), totals - totals.min()
+        shift = brentq(lambda x, e=eta, b=behind: (4 / (e * (b + x)) ** 2).sum() - 1, 1e-9, 1e9)
+        p = 4 / (eta * (behind + shift)) ** 2
+        arm, losses = yield p
+        baselines = (p >= eta**2) / 2
+        totals += baselines
+        totals[arm] += (losses[arm] - baselines[arm]) / p[arm]
+
+
+def by_history(score, window=None):
+    """Plays the lowest ``score(an arm's losses, the rounds so far)``, after the untried arms."""
+
+    def policy(advice):
+        history, arms = [], range(advice.shape[2])
+        while True:
+            recent = history[-window:] if window else history
+            seen = [np.array([loss for a, loss in recent if a == arm]) for arm in arms]
+            scores = np.array([score(x, len(recent)) if len(x) else -np.inf for x in seen])
+            arm, losses = yield (scores == scores.min()) / (scores == scores.min()).sum()
+            history.append((arm, losses[arm]))
+
+    return policy
+
+
+def lagged_exp4(eta, delay, batch):
+    """Each round adds up afresh the estimates that had arrived when its batch began."""
+
+    def policy(advice):
+        estimates = np.zeros(advice.shape[:2])
+        for t, xi in enumerate(advice):
+            p = softmax(-eta * estimates[: max(t // batch * batch - delay, 0)].sum(axis=0)) @ xi
+            arm, losses = yield p
+            estimates[t] = xi[:, arm] * losses[arm] / p[arm]
+
+    return policy

@@ -6,9 +6,10 @@ from jaxlearn import bandits
 from tests.kernels.common import ADVICE, CLASS, EXAMPLES, LABELS, LOSSES, VOTES, Kernel, totals
 
 
-def play(policy, env):
+def play(policy, env, **options):
     def call(key, h):
-        return bandits.play(key, policy(h), env(lambda x: x.astype(h.dtype)), 60, checkpoints=4)
+        source = env(lambda x: x.astype(h.dtype))
+        return bandits.play(key, policy(h), source, 60, **{"checkpoints": 4} | options)
 
     return call
 
@@ -36,7 +37,43 @@ def bounds_and_measures(key, h):
     )
 
 
+def from_a_log(key, h):
+    losses, arms = LOSSES[:, 0].astype(h.dtype) * h, EXAMPLES[0]
+    logged, target = jnp.full(60, 1 / 3, h.dtype), ADVICE[:, 0]
+    return (
+        bandits.evaluate(arms, losses, logged, target, "dr", LOSSES),
+        bandits.replay(key, bandits.ContextualGreedy(h), arms, losses, logged, contexts=LOSSES),
+    )
+
+
+def rows(f):
+    return bandits.LabelledRows(f(LOSSES), EXAMPLES[0])
+
+
+def normal(f):
+    return bandits.Gaussian(f(LOSSES[0]))
+
+
 KERNELS = {
+    "myga with late feedback": Kernel(
+        play(
+            lambda h: bandits.MYGA(h, h, thresholds=4),
+            table(ADVICE),
+            delay=2,
+            batch=3,
+            checkpoints=[1, 7],
+            state=True,
+            pulls=True,
+        )
+    ),
+    "linucb on rows": Kernel(play(bandits.LinUCB, rows)),
+    "lints, restarted": Kernel(
+        play(
+            lambda h: bandits.Restart(bandits.LinTS(h), 25),
+            lambda f: bandits.Linear(f(LOSSES[0]), arms=2),
+        )
+    ),
+    "from a log": Kernel(from_a_log),
     "exp3 on Bernoulli arms": Kernel(play(bandits.Exp3, lambda f: bandits.Bernoulli(f(LOSSES[0])))),
     "exp4 with fixed advice": Kernel(play(bandits.Exp4, table(ADVICE[0]))),
     "exp4 with changing advice": Kernel(play(bandits.Exp4, table(ADVICE))),
@@ -82,7 +119,18 @@ KERNELS = {
 }
 
 
-LARGE_KERNELS = {}
+LARGE_KERNELS = {
+    "squarecb": play(bandits.SquareCB, lambda f: bandits.Linear(f(LOSSES[:2]))),
+    "fastcb": play(bandits.FastCB, rows),
+    "gaussian thompson": play(bandits.GaussianThompson, normal),
+    "gaussian ucb": play(bandits.GaussianUCB, normal),
+    "explore-then-commit": play(lambda h: bandits.ExploreThenCommit(3), normal),
+    "moss": play(lambda h: bandits.MOSS(60, h), normal),
+    "ucb-v": play(bandits.UCBV, table()),
+    "ucb-tuned": play(bandits.UCBTuned, table()),
+    "sliding-window ucb": play(lambda h: bandits.SlidingWindowUCB(9, h), table()),
+    "tsallis-inf with reduced variance": play(bandits.TsallisINFRV, table()),
+}
 
 NOT_KERNELS = {
     "bandits": """

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxlearn.core.names import unknown_name
-from jaxlearn.tables.design import label_text
 from jaxlearn.tables.options import Options
 from jaxlearn.tables.selection import labels_in, no_number, only_column, read_sheet, select
 from jaxlearn.tables.sheet import Sheet
@@ -38,12 +37,21 @@ class Columns(NamedTuple):
         return numbers
 
     def labels(self, name: str) -> tuple[list[str], np.ndarray]:
-        """The distinct labels, sorted, and each row's place among them."""
-        cells = labels_in(
-            self.sheet, self.rows, only_column(self.sheet, name), self.values, self.options
-        )
-        distinct, places = np.unique(cells, return_inverse=True)
-        return list(map(label_text, distinct)), places
+        """The distinct labels as they are written, sorted, and each row's place among them."""
+        column = only_column(self.sheet, name)
+        cells = labels_in(self.sheet, self.rows, column, self.values, self.options)
+        distinct, first, places = np.unique(cells, return_index=True, return_inverse=True)
+        if cells.dtype == object:
+            return distinct.tolist(), places
+        texts = np.array(self.sheet.column(column), object)[self.rows]
+        if (other := np.flatnonzero(texts != texts[first][places])).size:
+            row = other[0]
+            raise ValueError(
+                f"{self.sheet.place(self.rows[row], column)}: {texts[row]!r} and "
+                f"{texts[first[places[row]]]!r} read as the same number; write one arm in one way, "
+                "or start the names of different arms with a letter"
+            )
+        return texts[first].tolist(), places
 
     def line(self, row: int) -> int:
         return int(self.sheet.lines[self.rows[row]])

@@ -90,8 +90,8 @@ def _weighted(log: Log, name: str) -> list[Row]:
     weight = bandits.evaluate(log.arms, np.ones(len(log.arms)), logged, target)
     if abs(weight.value - 1) > _STANDARD_ERRORS * weight.standard_error + 0.01:
         warnings.warn(
-            f"the weights for {printable(name)} average {weight.value:.3g}, where 1 is expected: the "
-            "logged chances are wrong, or the log rarely or never does what this target does",
+            f"the weights for {printable(name)} average {weight.value:.3g}, where 1 is expected: "
+            "the logged chances are wrong, or the log rarely or never does what this target does",
             stacklevel=1,
         )
     return [Row(name, m, *map(float, each[:3])) for m, each in zip(methods, found, strict=True)]
