@@ -236,7 +236,10 @@ class _Surprises(NamedTuple):
     env: Any
     tilted: Any
     """Whether to negate it for the better arms, so that errors which cancel over time show."""
-    loss_range = -np.inf, np.inf
+
+    @property
+    def loss_range(self) -> tuple[float, float]:
+        return -np.inf, np.inf
 
     def init(self, key: jax.Array) -> Any:
         return self.env.init(key) if hasattr(self.env, "init") else None

@@ -7,7 +7,7 @@ from sklearn import datasets
 
 from jaxlearn import bandits, report, sweep
 
-SEEDS = 64
+SEEDS = 32
 TABLES = {
     name: bandits.LabelledRows.from_table(*load(return_X_y=True))
     for name, load in {
@@ -33,7 +33,7 @@ def trial(key: jax.Array, *, table: str, policy: str, times: float) -> dict[str,
 
 def study(figure: Figure) -> None:
     """The share of mistakes in one pass, tuned on the even seeds and measured on the odd ones."""
-    grid = {"table": list(TABLES), "policy": list(POLICIES), "times": [1 / 16, 1 / 4, 1.0, 4.0]}
+    grid = {"table": list(TABLES), "policy": list(POLICIES), "times": [1 / 64, 1 / 8, 1.0, 8.0]}
     results = sweep.run(trial, seeds=SEEDS, grid=grid, block_size=SEEDS)
     summary = report.summarize(results, tune=["times"])
     print(report.to_text(summary))

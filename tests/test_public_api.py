@@ -19,7 +19,7 @@ PACKAGES = """
     bandits fusion loo loo.metrics loo.estimators hypotheses active selective teaching clustering
     sweep report tables testing
 """.split()  # noqa: SIM905
-OPAQUE = ("init", "update", "tidy")  # They return a policy's state.
+OPAQUE = ("init", "update", "tidy", "redraw")  # They return a policy's state.
 MODULES = ["jaxlearn", *(f"jaxlearn.{name}" for name in PACKAGES)]
 
 

@@ -223,7 +223,7 @@ EXPERIMENT = Experiment(
         "pulls": "explorethencommit's pulls of each arm: (horizon/arms)^(2/3)",
         "scale": "the standard deviation that gaussianucb, gaussianthompson, moss and lints assume:"
         " noise, if the losses have one",
-        "ridge": "the penalty of a contextual policy's regression: 1",
+        "ridge": "the penalty of a contextual policy's regression: 1, or 1/16 for fastcb",
         "window": "slidingwindowucb's rounds: tuned from the number of switches",
         "thresholds": "myga's auxiliary experts: 64",
     },

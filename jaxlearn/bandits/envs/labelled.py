@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -85,7 +85,8 @@ class LabelledRows(Source):
 
     def _draw(self, stream: Stream, index: jax.Array, memory: Any) -> Draw:
         row = shuffled(stream, index, len(self.X))
-        losses = (np.arange(self.arms, dtype=np.int32) != entry(self.y, row)).astype(self.X.dtype)
+        arms = np.arange(cast(int, self.arms), dtype=np.int32)
+        losses = (arms != entry(self.y, row)).astype(self.X.dtype)
         return Revealed(losses, least=jnp.zeros((), losses.dtype), context=entry(self.X, row))
 
 

@@ -1,6 +1,6 @@
 """FastCB (Foster and Krishnamurthy 2021), for when the best policy loses little."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import jax
@@ -23,13 +23,15 @@ class FastCB(OnRegressor):
 
     Attributes:
         gamma: γ: a number or a schedule, by default 10√t. A larger one explores less.
-        ridge: The penalty of the default regressor.
+        ridge: The penalty of the default regressor. Near ½ a logit moves 4 times as far as ŷ, so
+            1/16 corresponds to `SquareCB`'s 1.
         model: A JAX function ``model(params, context)`` that returns the logits of ŷ, [K]. Static.
         params: Its first parameters, as a pytree of floats.
         optimiser: An optax optimiser for them. Static.
     """
 
     gamma: Any = RISING_GAMMA
+    ridge: Any = field(default=1 / 16, kw_only=True)
     needs_unit_losses: ClassVar[bool] = True
     _logistic: ClassVar[bool] = True
 

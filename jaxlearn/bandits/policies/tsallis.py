@@ -80,6 +80,11 @@ class TsallisINFRV(_Tsallis):
 
     eta: Rate = _REDUCED_VARIANCE_RATE
 
+    @classmethod
+    def anytime(cls) -> "TsallisINFRV":
+        """The authors' form, which is also the default."""
+        return cls()
+
     def update(self, totals: jax.Array, advice: Advice | None, feedback: Feedback) -> jax.Array:
         is_likely = self.weights(totals, advice) >= cast(jax.Array, self.eta) ** 2
         baselines, arm = is_likely.astype(totals.dtype) / 2, feedback.arm

@@ -57,7 +57,7 @@ def estimate(log: Log, request: Request, seed: int) -> list[Row]:
 def to_text(log: Log, request: Request, rows: list[Row]) -> str:
     dropped = f" ({log.left_out:,} more dropped)" if log.left_out else ""
     kind, better = ("reward", "higher") if request.is_reward else ("loss", "lower")
-    table = [("target", "method", f"mean {kind}", "effective size")]
+    table: list[tuple[Any, ...]] = [("target", "method", f"mean {kind}", "effective size")]
     table += [
         (
             row.target,

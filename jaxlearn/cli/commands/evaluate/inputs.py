@@ -81,7 +81,9 @@ def _log(columns: Columns, groups: list[dict[str, str]], request: Request) -> Lo
         require_memory(_BYTES_AN_ENTRY * size * len(names), what, "use fewer rows")
 
     one_hot = np.eye(len(names))
-    targets = {f"always {name}": partial(one_hot.take, names.index(name), 0) for name in always}
+    targets: dict[str, Any] = {
+        f"always {name}": partial(one_hot.take, names.index(name), 0) for name in always
+    }
     targets |= {column: partial(one_hot.take, places, 0) for column, places in choices.items()}
     for prefix, group in zip(request.chances, by_arm, strict=True):
         targets[f"{prefix}*"] = _distributions(columns, prefix, group, len(names)).view
