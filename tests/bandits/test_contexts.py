@@ -220,6 +220,7 @@ ROWS = bandits.LabelledRows(SHARED, np.arange(T) % K)
         (bandits.SquareCB(model=jnp.matmul), ROWS, "all of model=, params= and optimiser="),
         (bandits.SquareCB(**SGD | {"params": np.zeros(D)}), ROWS, "a number for each of 3 arms"),
         (bandits.SquareCB(**SGD | {"optimiser": optax.sgd(1e9)}), ROWS, "SquareCB gave weights"),
+        (bandits.FastCB(**SGD | {"optimiser": optax.sgd}), ROWS, r"such as optax.sgd\(0.1\)"),
         (bandits.LinUCB(), Table(BY_ARM[:, :2]), r"context must have shape .*\(2, 4\)"),
         (bandits.LinUCB(), Table(SHARED * np.inf), "in round 1, Table gave .* not finite"),
         (bandits.LinUCB(), bandits.LabelledRows(SHARED[:9], [0, 1, 2] * 3), "only 9 rows"),

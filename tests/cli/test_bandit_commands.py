@@ -34,7 +34,10 @@ def test_a_log_gives_each_targets_estimates(jaxlearn):
     assert found["always 007", "dr"] == pytest.approx(0.5 + 4 * 0.5 / 4)
     assert found["new", "ips"] == pytest.approx((4 + 4 / 3) / 4)
     assert found["p_*", "snips"] == pytest.approx(2 / (2 + 2 / 3 + 4 / 3))
-    assert "always 8   snips" in jaxlearn(f"{EVALUATE} --logged p")[1]
+
+    Path("log.csv").write_text(LOG + "fri;8;0,75;0;8;0;1;0,5;0,25;\n" * 20)
+    _, output, errors = jaxlearn(f"{EVALUATE} --logged p")
+    assert "always 8   snips" in output and "'007' is only in line 2" in errors
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def _require_support(rows: Rows, target: Any) -> Flag:
     if not is_traced(unseen) and unseen.sum() > 1 + _NEGLIGIBLE:
         raise ValueError(
             f"the log gives the target no support: it never plays arm {unseen.argmax()}, which the "
-            f"target would play in {unseen.max():,.3g} of its {size:,} rounds"
+            f"target would play in {unseen.max():,.1f} of its {size:,} rounds"
         )
     is_covered = unseen.sum() <= 1 + _NEGLIGIBLE
     certain = "be below 1: the log gives no support to the other arms that the target plays there"

@@ -39,6 +39,8 @@ class OnRegressor(Contextual):
             raise TypeError(
                 f"{type(self).__name__} needs all of model=, params= and optimiser=, or none"
             )
+        if self.optimiser is not None and not hasattr(self.optimiser, "update"):
+            raise TypeError(f"optimiser must be one such as optax.sgd(0.1); got {self.optimiser!r}")
         return super().check(arms, fixed_advice)
 
     def init(

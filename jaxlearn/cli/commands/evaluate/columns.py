@@ -9,7 +9,14 @@ import numpy as np
 
 from jaxlearn.core.names import unknown_name
 from jaxlearn.tables.options import Options
-from jaxlearn.tables.selection import labels_in, no_number, only_column, read_sheet, select
+from jaxlearn.tables.selection import (
+    IncompleteError,
+    labels_in,
+    no_number,
+    only_column,
+    read_sheet,
+    select,
+)
 from jaxlearn.tables.sheet import Sheet
 from jaxlearn.tables.spelling import folded
 
@@ -78,7 +85,10 @@ def read_log(
         raise ValueError(f"column {sheet.name(twice[0])!r} is given two roles")
     unused = [sheet.name(column) for column in range(len(sheet.names)) if column not in used]
     options = dataclasses.replace(options, drop_columns=[*options.drop_columns, *unused])
-    rows, _, values = select(sheet, options, classes, amounts)
+    try:
+        rows, _, values = select(sheet, options, classes, amounts)
+    except IncompleteError as error:  # Each column that is left is needed, so none can be dropped.
+        raise IncompleteError(str(error).rsplit(", or pass --drop-column", 1)[0]) from None
     return Columns(sheet, rows, values, options), groups
 
 

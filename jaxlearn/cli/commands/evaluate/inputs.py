@@ -1,5 +1,6 @@
 """From a log's table and the command's options to arrays."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from jaxlearn.tables.sheet import require_memory
 _MOST_ARMS = 1000
 _ROUNDING = 0.0005  # of each chance, when it is written with three decimals
 _BYTES_AN_ENTRY = 48
+_ROWS_AN_ARM = 10  # With so many on average, an arm that has one row is suspect.
 
 
 class Request(NamedTuple):
@@ -68,6 +70,10 @@ def _log(columns: Columns, groups: list[dict[str, str]], request: Request) -> Lo
         raise ValueError(
             f"column {request.arm!r} has {len(names):,} different arms; the limit is {_MOST_ARMS:,}"
         )
+    if size >= _ROWS_AN_ARM * len(names) and (counts := np.bincount(arms)).min() == 1:
+        line = columns.line(int((arms == counts.argmin()).argmax()))
+        message = f"the arm {names[counts.argmin()]!r} is only in line {line}; is it misspelt?"
+        warnings.warn(message, stacklevel=1)
     always = [names[_place(typed, names, add=False)] for typed in request.always]
     if not (request.always or request.chosen or request.chances or request.policies):
         always = list(names)
