@@ -1,7 +1,7 @@
 """What the policies share that turn any regressor's predictions into a distribution over arms."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -12,7 +12,7 @@ from jaxlearn.bandits.policies.linear import Contextual
 from jaxlearn.bandits.policies.ridge import Ridge
 from jaxlearn.bandits.policies.tally import checked_loss
 from jaxlearn.bandits.protocols import Advice
-from jaxlearn.core.checks import Flag
+from jaxlearn.core.checks import Flag, as_floats
 from jaxlearn.core.sampling import entry
 
 
@@ -76,6 +76,11 @@ class OnRegressor(Contextual):
         step, memory = self.optimiser.update(gradient, state.optimiser_state, state.params)
         params = jax.tree.map(lambda old, by: (old + by).astype(old.dtype), state.params, step)
         return Trained(params, memory)
+
+    def _prepared(self, env: Any, source: Any, horizon: int) -> tuple[Any, Any]:
+        # On JAX 0.10, jit fails on a float64 NumPy array that was once traced with x64 on.
+        params = jax.tree.map(lambda leaf: as_floats("params", leaf, "..."), self.params)
+        return replace(self, params=params), source
 
     def _rates(self) -> dict[str, Any]:
         return {name: rate for name, rate in super()._rates().items() if name != "params"}
