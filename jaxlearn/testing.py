@@ -14,6 +14,7 @@ import numpy as np
 
 from jaxlearn import bandits, loo
 from jaxlearn.bandits.contexts import checked_context
+from jaxlearn.bandits.envs import source as sources
 from jaxlearn.bandits.envs.own import as_source
 from jaxlearn.bandits.traits import uses_context
 from jaxlearn.core.checks import as_floats
@@ -101,7 +102,7 @@ def check_environment(env: Any, *, horizon: int = 2000) -> None:
     CUDA, keep its losses and advice valid, and have the means that it states.
     """
     horizon, uniform, name = _as_horizon(horizon), bandits.EpsilonGreedy(1.0), type(env).__name__
-    low, high = map(float, as_source(env)._loss_range())
+    low, high = map(float, sources.loss_range(as_source(env)))
     is_unit, is_own = low >= 0 and high <= 1, isinstance(env, bandits.Environment)
     learner = bandits.Exp4(1.0) if is_unit else bandits.EpsilonGreedy(0.5)
     _check_kernel(learner, env, env, min(horizon, _EAGER_ROUNDS))
@@ -248,7 +249,7 @@ class _Surprises(NamedTuple):
         round_ = self.env.draw(key, state, t)
         losses = jnp.asarray(round_.losses) * 1.0
         means = losses if round_.means is None else jnp.asarray(round_.means, losses.dtype)
-        low, high = as_source(self.env)._loss_range()
+        low, high = sources.loss_range(as_source(self.env))
         valid = (losses >= low) & (losses <= high) & (means >= low) & (means <= high)
         surprise = jnp.where(self.tilted & (means < means.mean()), means - losses, losses - means)
         return round_._replace(losses=jnp.where(valid, surprise, jnp.nan))

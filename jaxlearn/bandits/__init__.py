@@ -38,7 +38,7 @@ from jaxlearn.bandits.policies.variance import UCBV, UCBTuned
 from jaxlearn.bandits.policies.window import SlidingWindowUCB
 from jaxlearn.bandits.protocols import Advice, Environment, Feedback, Policy, Round
 from jaxlearn.bandits.restart import Restart
-from jaxlearn.bandits.runner import Run, play
+from jaxlearn.bandits.runner import Run, comparator, play
 from jaxlearn.bandits.schedules import Decay
 from jaxlearn.bandits.subsets import expert_similarity, minimum_loss_gap, subset_experts
 from jaxlearn.core.pytrees import Static
@@ -94,6 +94,7 @@ __all__ = [
     "TsallisINF",
     "TsallisINFRV",
     "UCBTuned",
+    "comparator",
     "evaluate",
     "exp3_probabilities",
     "exp3_update",

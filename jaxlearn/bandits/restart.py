@@ -12,7 +12,7 @@ from jax.typing import DTypeLike
 from jaxlearn.bandits import steps, traits
 from jaxlearn.bandits.bounds import require_rounds
 from jaxlearn.bandits.policies.builtin import KeepsTime
-from jaxlearn.bandits.policies.cached import CachedWeights
+from jaxlearn.bandits.policies.importance import CachedWeights
 from jaxlearn.bandits.protocols import Advice, Feedback, Policy
 from jaxlearn.bandits.schedules import at_round, check_round, has_schedule, held_policies
 from jaxlearn.core.checks import Flag, as_array, inspectable

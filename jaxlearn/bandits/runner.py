@@ -9,11 +9,12 @@ import jax.numpy as jnp
 
 from jaxlearn.bandits.bounds import MOST_ROUNDS, as_horizon
 from jaxlearn.bandits.checkpoints import as_checkpoints
+from jaxlearn.bandits.envs import source as sources
 from jaxlearn.bandits.envs.own import as_source
 from jaxlearn.bandits.envs.source import Source, first_round
 from jaxlearn.bandits.lagged import Lagged
-from jaxlearn.bandits.policies.builtin import Builtin
-from jaxlearn.bandits.policies.cached import CachedWeights
+from jaxlearn.bandits.policies.builtin import prepared
+from jaxlearn.bandits.policies.importance import CachedWeights
 from jaxlearn.bandits.protocols import Environment, Policy
 from jaxlearn.bandits.restart import allows_own_clocks, with_own_clocks
 from jaxlearn.bandits.schedules import check_every_round, naming_schedules
@@ -26,10 +27,7 @@ from jaxlearn.core.numerics import Total
 from jaxlearn.core.sizes import as_size
 from jaxlearn.core.status import Status
 
-
-@jax.tree_util.register_static
-class _Text(str):
-    """Text that passes through ``jit`` and ``vmap``."""
+_EACH_ROUND = "each round's best arm"
 
 
 class Run(NamedTuple):
@@ -47,12 +45,21 @@ class Run(NamedTuple):
     """At each checkpoint, the regret of a run that ends there."""
     log: Log | None
     """Every round, if it was asked for."""
-    state: Any = None
+
+
+class DetailedRun(NamedTuple):
+    """A `Run` with the final state or the pulls, which `play` returns if it is asked for either."""
+
+    loss: jax.Array
+    regret: jax.Array
+    status: jax.Array
+    rounds: jax.Array
+    curve: jax.Array
+    log: Log | None
+    state: Any
     """The policy's final state, if it was asked for."""
-    pulls: jax.Array | None = None
+    pulls: jax.Array | None
     """How often each arm was played, [K], if that was asked for."""
-    comparator: str | None = None
-    """What regret is against: "the best arm", "the best expert" or "each round's best arm"."""
 
 
 class _Options(NamedTuple):
@@ -77,7 +84,7 @@ def play(
     batch: int = 1,
     state: bool = False,
     pulls: bool = False,
-) -> Run:
+) -> Run | DetailedRun:
     """Play ``policy`` in ``env`` for one seed. ``jax.vmap`` it for many.
 
     The policy and the environment draw from separate streams, so two policies with one key meet
@@ -101,7 +108,7 @@ def play(
         pulls: Whether to return how often each arm was played. Static.
 
     Returns:
-        A `Run`.
+        A `Run`, or with ``state`` or ``pulls`` a `DetailedRun`.
 
     >>> from jaxlearn import bandits
     >>> policy, env = bandits.Exp3.tuned(horizon=1000, arms=2), bandits.Bernoulli([0.3, 0.7])
@@ -112,17 +119,20 @@ def play(
     """
     require_key(key)
     policy, name = as_policy(policy), type(env).__name__
-    source, horizon, ok = as_source(env)._checked(None if horizon is None else as_horizon(horizon))
+    source, horizon, ok = sources.checked(
+        as_source(env), None if horizon is None else as_horizon(horizon)
+    )
     if horizon is None:
         raise TypeError(f"play needs a horizon for {name}, which never runs out")
     count, marks = as_checkpoints(checkpoints, horizon)
     delay = min(as_size("delay", delay, least=0, most=MOST_ROUNDS), horizon)
     batch = as_size("batch", batch, most=MOST_ROUNDS)
-    losses, played = _first_losses.eval_shape(source), policy
-    ok &= require_losses_suit(policy, f"{name}'s loss_range", source._loss_range())
-    ok &= check_every_round(policy, horizon, losses.shape[0], source._fixed_advice(), losses.dtype)
-    if isinstance(policy, Builtin):
-        played, source = policy._prepared(env, source, horizon)
+    losses = _first_losses.eval_shape(source)
+    ok &= require_losses_suit(policy, f"{name}'s loss_range", sources.loss_range(source))
+    ok &= check_every_round(
+        policy, horizon, losses.shape[0], sources.fixed_advice(source), losses.dtype
+    )
+    played, source = prepared(policy, env, source, horizon)
     wanted = Wanted(bool(log), bool(state), bool(pulls))
     options = _Options(horizon, count, bool(dynamic), delay, batch, wanted)
     run, faults = _play(key, played, source, ok, marks, options)
@@ -134,10 +144,10 @@ def play(
 @partial(jit_by_class, static_argnums=(5,))
 def _play(
     key: jax.Array, policy: Any, source: Source, ok: Flag, marks: Any, options: _Options
-) -> tuple[Run, jax.Array]:
+) -> tuple[Run | DetailedRun, jax.Array]:
     first, horizon = first_round(source), options.horizon
-    advice = first.advice or source._fixed_advice()
-    is_dynamic = options.dynamic or (first.context is not None and advice is None)
+    advice = first.advice or sources.fixed_advice(source)
+    is_dynamic = _comparator(source, options.dynamic) == _EACH_ROUND
     is_lagged = options.delay > 0 or options.batch > 1
     acting = policy
     if allows_own_clocks(policy, first.losses, advice, first.context):
@@ -160,7 +170,6 @@ def _play(
     ok &= faults.min() == horizon
     found = outcome.loss, regret(outcome)[-1], regret(outcome.marked or outcome), played
     total, last, curve, played, pulls = nan_unless(ok, (*found, outcome.pulls))
-    rival = "the best arm" if advice is None else "the best expert"
     run = Run(
         loss=total,
         regret=last,
@@ -168,11 +177,31 @@ def _play(
         rounds=outcome.rounds if marks is None else marks,
         curve=curve,
         log=played,
-        state=jax.tree.map(partial(_nan_if_float, ok), state),
-        pulls=pulls,
-        comparator=_Text("each round's best arm" if is_dynamic else rival),
     )
+    if options.wanted.state or options.wanted.pulls:
+        return DetailedRun(*run, jax.tree.map(partial(_nan_if_float, ok), state), pulls), faults
     return run, faults
+
+
+def comparator(env: Environment | Source, *, dynamic: bool = False) -> str:
+    """What the regret of `play` in ``env`` is measured against.
+
+    Returns:
+        "the best expert" if the rounds have advice, and otherwise "the best arm"; but "each round's
+        best arm" if they have contexts and no advice, or if ``dynamic`` is true.
+
+    >>> from jaxlearn import bandits
+    >>> comparator(bandits.Bernoulli([0.3, 0.7]))
+    'the best arm'
+    """
+    return _comparator(sources.checked(as_source(env), 1)[0], dynamic)
+
+
+def _comparator(source: Source, dynamic: bool) -> str:
+    advice, context = _first_inputs.eval_shape(source)
+    if dynamic or (context is not None and advice is None):
+        return _EACH_ROUND
+    return "the best arm" if advice is None else "the best expert"
 
 
 def _nan_if_float(ok: Flag, leaf: jax.Array) -> jax.Array:
@@ -183,7 +212,7 @@ def _nan_if_float(ok: Flag, leaf: jax.Array) -> jax.Array:
 def _raise_first(faults: list[int], horizon: int, policy: str, env: Any) -> None:
     bad_round, bad_weights = faults
     if bad_round < horizon and bad_round <= bad_weights:
-        low, high = as_source(env)._loss_range()
+        low, high = sources.loss_range(as_source(env))
         raise ValueError(
             f"in round {bad_round + 1}, {type(env).__name__} gave a loss or a mean outside "
             f"[{low:g}, {high:g}], or advice that is not a distribution, or a number that is not "
@@ -199,3 +228,9 @@ def _raise_first(faults: list[int], horizon: int, policy: str, env: Any) -> None
 @jit_by_class
 def _first_losses(source: Source) -> jax.Array:
     return first_round(source).losses
+
+
+@jit_by_class
+def _first_inputs(source: Source) -> tuple[Any, Any]:
+    first = first_round(source)
+    return first.advice or sources.fixed_advice(source), first.context

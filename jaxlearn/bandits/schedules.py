@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxlearn.bandits.policies.builtin import KeepsTime, is_builtin
+from jaxlearn.bandits.policies.builtin import KeepsTime, is_builtin, own_check, rates_of
 from jaxlearn.bandits.protocols import Advice, Policy
 from jaxlearn.core.checks import Flag, as_floats, inspectable, is_traced
 from jaxlearn.core.loops import varying_like
@@ -68,7 +68,7 @@ def at_round(policy: AnyPolicy, t: Any, dtype: DTypeLike) -> AnyPolicy:
         if isinstance(node, KeepsTime):
             return node
         if is_builtin(node):
-            rates = {k: now(f"{field}.{k}", r) for k, r in node._rates().items() if r is not None}
+            rates = {k: now(f"{field}.{k}", r) for k, r in rates_of(node).items() if r is not None}
             numbers = {name: as_floats(name, rate, dtype=dtype) for name, rate in rates.items()}
             return dataclasses.replace(node, **numbers)
         value = inspectable(now(field, node))
@@ -113,8 +113,8 @@ def held_policies(policy: Any) -> list[Policy]:
 
 def check_round(policy: Any, t: Any, arms: int, advice: Advice | None, dtype: DTypeLike) -> Flag:
     """Whether the hyperparameters are valid in round ``t``, under this fixed ``advice``."""
-    if isinstance(policy, KeepsTime) and hasattr(policy, "_check_round"):
-        return policy._check_round(t, arms, advice, dtype)
+    if check := own_check(policy):
+        return check(t, arms, advice, dtype)
     if not hasattr(policy, "check"):
         flags = (check_round(held, t, arms, advice, dtype) for held in held_policies(policy))
         return reduce(operator.and_, flags, True)

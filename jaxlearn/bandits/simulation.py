@@ -9,8 +9,9 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 from jaxlearn.bandits import steps, traits
+from jaxlearn.bandits.envs import source as sources
 from jaxlearn.bandits.envs.source import Source, first_round
-from jaxlearn.bandits.policies.builtin import is_builtin
+from jaxlearn.bandits.policies.builtin import in_round
 from jaxlearn.bandits.protocols import Policy
 from jaxlearn.bandits.schedules import at_round
 from jaxlearn.core.loops import varying_like
@@ -90,7 +91,7 @@ def simulate(
 ) -> Outcome:
     """The run that `play` describes, for a policy and a source that have been checked."""
     checkpoints, chunks, length = _partition(horizon, checkpoints)
-    first, fixed_advice = first_round(source), source._fixed_advice()
+    first, fixed_advice = first_round(source), sources.fixed_advice(source)
     (arms,), dtype = first.losses.shape, first.losses.dtype
     streams, zero = steps.streams(key), jnp.zeros((), dtype)
     play_round = partial(_play_round, policy, source, streams, dtype)
@@ -141,7 +142,7 @@ def simulate(
     advice = first.advice or fixed_advice
     carry = _Carry(
         state=steps.first_state(policy, streams[0], arms, advice, dtype, first.context),
-        memory=source._start(streams[1]),
+        memory=sources.start(source, streams[1]),
         faults=(jnp.int32(horizon), jnp.int32(horizon)),
         pulls=jnp.zeros(arms, jnp.int32) if wanted.pulls else None,
         marked=None if marks is None else _no_marks(len(marks), dtype),
@@ -177,17 +178,17 @@ def _play_round(
     index: jax.Array,
 ) -> tuple[_Carry, _Costs, Log]:
     policy = at_round(policy, index + 1, dtype)
-    round_ = source._draw(streams[1], index, carry.memory)
+    round_ = sources.draw(source, streams[1], index, carry.memory)
     chance = steps.Chance.at(streams[0], index, dtype)
-    advice, context = round_.advice or source._fixed_advice(), round_.context
+    advice, context = round_.advice or sources.fixed_advice(source), round_.context
 
-    state = policy._in_round(carry.state, advice) if is_builtin(policy) else carry.state  # type: ignore[attr-defined]
+    state = in_round(policy, carry.state, advice)
     weights, is_valid = steps.arm_weights(policy, state, advice, round_.losses, context)
     arm, probability = inverse_cdf(weights, chance.uniform)
     loss, losses = round_.loss(arm), round_.losses if traits.sees_everything(policy) else None
     feedback = chance.feedback(arm, loss, probability, losses, context)
     state = steps.next_state(policy, state, advice, feedback, like=carry.state)
-    memory = source._react(streams[1], index, carry.memory, arm)
+    memory = sources.react(source, streams[1], index, carry.memory, arm)
 
     checks = zip((abs(loss) < jnp.inf, is_valid & (probability > 0)), carry.faults, strict=True)
     faults = tuple(jnp.where(ok, first, jnp.minimum(first, index)) for ok, first in checks)

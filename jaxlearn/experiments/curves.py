@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxlearn import bandits
+from jaxlearn.bandits.runner import DetailedRun
 from jaxlearn.report import Summary, figures
 from jaxlearn.report.bounds import Bound, draw_bounds
 from jaxlearn.report.legends import add_legend
@@ -50,10 +51,10 @@ NAMES = {f"policy={value}": name for value, name in _POLICY_NAMES.items()}
 NAMES |= {"eta": "η", "gamma": "γ", "epsilon": "ε", "alpha": "α"}
 
 
-def metrics(run: bandits.Run, bound: jax.Array | None) -> dict[str, jax.Array]:
+def metrics(run: bandits.Run | DetailedRun, bound: jax.Array | None) -> dict[str, jax.Array]:
     """The run's fields, and `bound` at its checkpoints, which is NaN where there is none."""
     fields = {name: getattr(run, name) for name in ("loss", "regret", "status", "rounds", "curve")}
-    fields |= {} if run.pulls is None else {"arm_pulls": run.pulls}
+    fields |= {"arm_pulls": run.pulls} if isinstance(run, DetailedRun) else {}
     return fields | {"bound": jnp.full_like(run.curve, jnp.nan) if bound is None else bound}
 
 

@@ -133,14 +133,15 @@ def trial(
     )
     learners.warn_if_features_are_ignored(policy, game)
     if game.has_features:  # One grid may hold policies of both kinds.
-        learners.say_once(f"the regret of policy={policy} is against {run.comparator}")
+        rival = bandits.comparator(game.env, dynamic=bool(dynamic))
+        learners.say_once(f"the regret of policy={policy} is against {rival}")
     is_prompt = not delay and batch in (None, 1)
     bound = learners.bound(learner, game, run.rounds, bool(dynamic)) if is_prompt else None
     return curves.metrics(run, bound)
 
 
 def comparator(params: Mapping[str, Any]) -> str:
-    """The `Run.comparator` of a stored cell."""
+    """The `bandits.comparator` of a stored cell."""
     kind = params.get("environment")
     if (
         params.get("dynamic")

@@ -102,7 +102,7 @@ def test_a_policy_is_fused_and_plays_as_its_reference_does(policy, contexts, fit
     X, y = rows[np.arange(T), arms], LOSSES[np.arange(T), arms]
     expected = [rule(*fit(X[:t], y[:t], rows[t]))[arms[t]] for t in range(T)]
     np.testing.assert_allclose(run.log.probability, expected, rtol=1e-9)  # 80 rounds of rounding
-    assert run.comparator == "each round's best arm"
+    assert bandits.comparator(env) == "each round's best arm"
     assert run.regret == pytest.approx((y - LOSSES.min(axis=1)).sum())
 
 

@@ -138,7 +138,7 @@ def test_chosen_checkpoints_and_the_final_outputs_follow_from_the_log(x64):
     run = bandits.play(KEY, policy, env, 170, checkpoints=rounds, log=True, state=True, pulls=True)
     arms, chances, losses = map(np.asarray, run.log)
     regrets = losses.cumsum() - (LOSSES[:170] @ ADVICE[0].T).cumsum(axis=0).min(axis=1)
-    assert run.rounds.tolist() == rounds and run.comparator == "the best expert"
+    assert run.rounds.tolist() == rounds and bandits.comparator(env) == "the best expert"
     np.testing.assert_allclose([*run.curve, run.regret], regrets[[0, 98, 99, 129, 169]], 1e-10)
     np.testing.assert_array_equal(run.pulls, np.bincount(arms))
     totals = ADVICE[0][:, arms] @ (losses / chances)
@@ -152,7 +152,8 @@ def test_a_log_scale_runs_from_the_first_round_to_the_last():
     )
     assert run.rounds[:3].tolist() == [1, 2, 3] and run.rounds[-1] == 9999
     np.testing.assert_allclose(run.rounds[-9:] / run.rounds[-10:-1], 9999 ** (1 / 49), rtol=1e-3)
-    assert run.curve[-1] == pytest.approx(run.regret) and run.comparator == "the best arm"
+    assert run.curve[-1] == pytest.approx(run.regret)
+    assert run._fields == ("loss", "regret", "status", "rounds", "curve", "log")  # Users unpack it.
 
 
 @pytest.mark.parametrize(

@@ -93,10 +93,15 @@ def test_a_table_is_played_with_its_features_or_else_with_a_warning(jaxlearn):
     ],
 )
 def test_a_figure_names_the_comparator_that_the_run_used(params, monkeypatch):
-    runs, play = [], bandits.play
-    monkeypatch.setattr(bandits, "play", lambda *a, **k: runs.append(play(*a, **k)) or runs[-1])
+    used, play = [], bandits.play
+
+    def noting(key, policy, env, horizon, **options):
+        used.append(bandits.comparator(env, dynamic=options["dynamic"]))
+        return play(key, policy, env, horizon, **options)
+
+    monkeypatch.setattr(bandits, "play", noting)
     jax.eval_shape(lambda: regret.trial(jax.random.key(0), horizon=20, **params))
-    assert runs[0].comparator == regret.comparator(params)
+    assert used == [regret.comparator(params)]
 
 
 @pytest.mark.parametrize(

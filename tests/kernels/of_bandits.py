@@ -135,5 +135,5 @@ LARGE_KERNELS = {
 NOT_KERNELS = {
     "bandits": """
         Advice BSOA Environment Feedback Policy Round Run Static expert2 expert2_count
-        force_mistakes""",
+        comparator force_mistakes""",
 }

@@ -42,7 +42,11 @@ class Draw(Protocol):
 
 
 class Source(ABC):
-    """A pytree of rounds. Its methods number them from 0."""
+    """A pytree of rounds, numbered from 0.
+
+    Public environments are sources, so its methods are private. The runner calls them through the
+    functions at the end of this module.
+    """
 
     @abstractmethod
     def _checked(self, horizon: int | None) -> tuple["Source", int | None, Flag]:
@@ -96,7 +100,31 @@ class Revealed(NamedTuple):
         return values - (arms.min() if self.least is None else self.least)
 
 
+def checked(source: Source, horizon: int | None) -> tuple[Source, int | None, Flag]:
+    return source._checked(horizon)
+
+
+def loss_range(source: Source) -> Any:
+    return source._loss_range()
+
+
+def fixed_advice(source: Source) -> Mixtures | None:
+    return source._fixed_advice()
+
+
+def start(source: Source, stream: Stream) -> Any:
+    return source._start(stream)
+
+
+def draw(source: Source, stream: Stream, index: jax.Array, memory: Any) -> Draw:
+    return source._draw(stream, index, memory)
+
+
+def react(source: Source, stream: Stream, index: jax.Array, memory: Any, arm: jax.Array) -> Any:
+    return source._react(stream, index, memory, arm)
+
+
 def first_round(source: Source) -> Draw:
     """A round that shows the shapes and the dtype of all."""
     stream = jnp.uint32(0), jnp.uint32(0)
-    return source._draw(stream, jnp.int32(0), source._start(stream))
+    return draw(source, stream, jnp.int32(0), start(source, stream))

@@ -46,6 +46,28 @@ def builtin(cls: Class) -> Class:
     return pytree_node(cls)
 
 
+def rates_of(policy: Builtin) -> dict[str, Any]:
+    """Its hyperparameters by name."""
+    return policy._rates()
+
+
+def in_round(policy: Any, state: Any, advice: Any) -> Any:
+    """The state, with any work that a round's ``weights`` and ``update`` share."""
+    return policy._in_round(state, advice) if is_builtin(policy) else state
+
+
+def prepared(policy: Any, env: Any, source: Any, horizon: int) -> tuple[Any, Any]:
+    """The policy and the source to play, after any work on the host."""
+    return (
+        policy._prepared(env, source, horizon) if isinstance(policy, Builtin) else (policy, source)
+    )
+
+
+def own_check(policy: Any) -> Any:
+    """The method by which a policy with its own clock checks a round, if it has one."""
+    return getattr(policy, "_check_round", None) if isinstance(policy, KeepsTime) else None
+
+
 def is_builtin(policy: Any) -> bool:
     """False for a user's subclass, which may have other fields and other formulas."""
     return type(policy) in _CLASSES

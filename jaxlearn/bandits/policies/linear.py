@@ -47,7 +47,7 @@ class LinUCB(Contextual):
     >>> from jaxlearn import bandits
     >>> env = bandits.Linear([[1.0, 0.0], [0.0, 1.0]], scale=0.1)
     >>> run = bandits.play(jax.random.key(0), LinUCB(alpha=0.5), env, 1000)
-    >>> bool(run.regret < 5), run.comparator
+    >>> bool(run.regret < 5), bandits.comparator(env)
     (True, "each round's best arm")
     """
 
