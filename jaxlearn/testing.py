@@ -70,7 +70,7 @@ def check_policy(
                     )
 
     @jax.jit
-    def runs(means: np.ndarray) -> bandits.Run:
+    def runs(means: np.ndarray) -> Any:
         env = arms_with(means)
         return jax.vmap(lambda key: bandits.play(key, policy, env, horizon, log=True))(_keys())
 
@@ -108,7 +108,7 @@ def check_environment(env: Any, *, horizon: int = 2000) -> None:
     _check_kernel(learner, env, env, min(horizon, _EAGER_ROUNDS))
 
     @jax.jit
-    def play(tilted: bool) -> bandits.Run:
+    def play(tilted: bool) -> Any:
         wrapped = _Surprises(env, tilted) if is_own else env
         return jax.vmap(lambda key: bandits.play(key, uniform, wrapped, horizon, log=True))(_keys())
 
