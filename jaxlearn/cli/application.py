@@ -7,7 +7,7 @@ import typer
 
 from jaxlearn import __version__
 from jaxlearn.cli import console
-from jaxlearn.cli.commands import export, label, loo, merge, report, run, status, verify
+from jaxlearn.cli.commands import export, label, loo, merge, predict, report, run, status, verify
 from jaxlearn.cli.commands.list import list_experiments
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(export.export)
 app.command()(merge.merge)
 app.command()(loo.loo)
 app.command()(label.label)
+app.command()(predict.predict)
 
 
 def _print_version(asked: bool) -> None:

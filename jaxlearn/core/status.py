@@ -23,3 +23,5 @@ class Status(IntEnum):
     """A row's leverage is 1 to working precision, so the other rows do not predict it."""
     OUTSIDE_DOMAIN = 6
     """A row's left-out predictor lies where the loss is not defined."""
+    SATURATED = 7
+    """A lasso has nearly as many features as rows. Its results are not NaN, but unreliable."""

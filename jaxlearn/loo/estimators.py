@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import jax
@@ -13,6 +13,8 @@ from jaxlearn.core.extras import import_extra
 from jaxlearn.loo.families import Family, Gaussian, Logistic, Poisson
 from jaxlearn.loo.families.multinomial import Multinomial
 from jaxlearn.loo.host.fit import Outcome, fit_and_assess
+from jaxlearn.loo.host.predict import predict
+from jaxlearn.loo.leave_out.jackknife import Intervals, LeftOutFits
 
 if TYPE_CHECKING or import_extra("sklearn", extra="sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -78,6 +80,7 @@ class _LOO(BaseEstimator):
         self.alpha_, est, _ = self._outcome(X, y, family, weights, groups)
         self.coef_, self.intercept_ = self._shaped(np.array(est.coef), np.array(est.intercept))
         self.estimate_, self.risk_ = est, float(est.risk)
+        self._left_out = family, LeftOutFits.of(est, np.array(y, float), weights)
         if self.alpha is not None and (flagged := np.flatnonzero(est.row_status)).size:
             message = f"risk_ is NaN, as row {flagged[0]} has no left-out prediction; see estimate_"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -117,11 +120,20 @@ class _LOO(BaseEstimator):
         return outcome._replace(estimate=est)
 
     def _predictor(self, X: Any) -> np.ndarray:
+        return self._new_rows(X) @ self.coef_.T + self.intercept_
+
+    def _intervals(self, X: Any, confidence: float, scaled: bool) -> Intervals:
+        X = self._new_rows(X)
+        if not hasattr(self, "_left_out"):
+            raise ValueError("an earlier version of jaxlearn fitted this estimator; fit it again")
+        return predict(*self._left_out, X, None, confidence, scaled)
+
+    def _new_rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         with _naming_the_place(X):
             X = validate_data(self, X, reset=False, **_AS_FLOATS)
         self._require_finite(X)
-        return X @ self.coef_.T + self.intercept_
+        return np.asarray(X)
 
     def _require_finite(self, X: np.ndarray) -> None:
         if not (is_finite := np.isfinite(X)).all():
@@ -130,7 +142,18 @@ class _LOO(BaseEstimator):
             raise ValueError(f"X has NaN or infinity in row {row}, column {name!r}")
 
 
-class GaussianLOO(RegressorMixin, _LOO):
+class _Regressor(RegressorMixin):
+    _intervals: Callable[..., Intervals]
+
+    def predict_interval(
+        self, X: Any, confidence: float = 0.9, *, scaled: bool = False
+    ) -> np.ndarray:
+        """Shape [m, 2]: the ends of each new row's jackknife+ interval, as in `loo.intervals`."""
+        found: Any = self._intervals(X, confidence, scaled)
+        return np.column_stack([found.lower, found.upper])
+
+
+class GaussianLOO(_Regressor, _LOO):
     """Ridge, lasso or elastic-net regression."""
 
     def _responses(self, y: np.ndarray, weights: np.ndarray) -> tuple[Family, np.ndarray]:
@@ -140,7 +163,7 @@ class GaussianLOO(RegressorMixin, _LOO):
         return self._predictor(X)
 
 
-class PoissonLOO(RegressorMixin, _LOO):
+class PoissonLOO(_Regressor, _LOO):
     """Poisson regression. For exposures, fit count/exposure with the exposure as its weight."""
 
     def _responses(self, y: np.ndarray, weights: np.ndarray) -> tuple[Family, np.ndarray]:
@@ -195,6 +218,10 @@ class LogisticLOO(ClassifierMixin, _LOO):
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def predict_set(self, X: Any, confidence: float = 0.9) -> np.ndarray:
+        """Shape [m, K]: which of ``classes_`` are in each row's set, as in `loo.intervals`."""
+        return np.array(self._intervals(X, confidence, False).sets)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Scores of linear predictors, such as `Estimate.predictions`, with their standard errors.
 
-Each takes ``predictions``, ``y`` and ``family``, and `estimate`'s ``weights`` and ``groups``.
+Each takes ``predictions`` of the shape [n], or [n, K] with K classes, the responses ``y`` [n], the
+``family``, and `estimate`'s ``weights`` [n] and ``groups``. Each returns a `Score`.
 A standard error treats the rows, or else the groups, as independent. A flagged row makes all NaN.
 """
 
@@ -47,6 +48,12 @@ __all__ = [
 
 
 class Score(NamedTuple):
+    """A statistic of the rows, and its standard error.
+
+    >>> round(float(squared_error([1.0, 2.0], [1.0, 4.0], Gaussian()).value), 3)
+    2.0
+    """
+
     value: jax.Array
     standard_error: jax.Array
 
@@ -214,7 +221,7 @@ def leave_pair_out_auc(
     alpha: ArrayLike = 1.0,
     *,
     l1_ratio: ArrayLike = 0.0,
-    penalty: Callable[[jax.Array], jax.Array] | None = None,
+    penalty: Any = None,
     intercept: bool = True,
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy.sparse import issparse
 
 from jaxlearn.core.checks import (
     Flag,
@@ -27,9 +28,12 @@ from jaxlearn.core.sizes import as_size
 from jaxlearn.loo.families import Family
 from jaxlearn.loo.families.custom import Custom, as_function
 from jaxlearn.loo.families.links import LINKS
+from jaxlearn.loo.families.multinomial import AllClasses, Multinomial
+from jaxlearn.loo.penalties import Quadratic, checked_matrices
 
 MOST_PARAMETERS = 10_000  # the solver holds several square matrices of this size
 _MOST_CURVATURES = 2**28  # a multinomial fit holds a K × K matrix for each row
+_MOST_DENSIFIED = 2**26  # entries of a sparse matrix that is made dense
 
 
 @pytree_node
@@ -55,6 +59,12 @@ class Model:
     noise: jax.Array | None = None
     """For computed features, the size of the entries whose rounding they carry."""
 
+    @property
+    def users_family(self) -> Family:
+        """The family as it was passed, and not as the solver needs it."""
+        family = self.family
+        return Multinomial(family.classes) if isinstance(family, AllClasses) else family
+
 
 class Coefficients(NamedTuple):
     """Shapes [*family.shape, ..., d] and [*family.shape, ...]."""
@@ -76,7 +86,7 @@ def checked_model(
     max_steps: Any,
 ) -> Model:
     """The arguments of `fit`, in the dtype of ``X``."""
-    X = as_floats("X", X, "rows", "features")
+    X = checked_features("X", X)
     (rows, features), dtype = X.shape, X.dtype
     y, family = checked_responses(y, dtype), checked_family(family, dtype)
     classes = tuple(size + 1 for size in family.shape)
@@ -93,7 +103,7 @@ def checked_model(
         where = jnp.where if is_traced(is_unexposed) else np.where
         weights, offset = weights * ~is_unexposed, where(is_unexposed, 0, offset)
     alpha = as_floats("alpha", alpha, "...", dtype=dtype)
-    if alpha.ndim:
+    if alpha.ndim and penalty is None:
         require_shape("alpha", alpha, (features,), "one for each feature, or be one number")
     l1_ratio = as_floats("l1_ratio", l1_ratio, dtype=dtype)
     ok = (
@@ -106,9 +116,17 @@ def checked_model(
     )
     if not is_traced(l1_ratio) and l1_ratio == 0:
         l1_ratio = None
-    if l1_ratio is not None and (classes or penalty is not None):
-        raise ValueError(f"l1_ratio must be 0 with {'Multinomial' if classes else 'a penalty'}")
-    if penalty is not None:
+    if l1_ratio is not None and penalty is not None:
+        raise ValueError("l1_ratio must be 0 with a penalty")
+    if l1_ratio is not None and classes:
+        family = AllClasses(family.classes)
+    if penalty is not None and not callable(penalty):
+        matrices, are_valid = checked_matrices(penalty, features, dtype)
+        matrices, ok = matrices.reshape(-1, features, features), ok & are_valid
+        if alpha.ndim:
+            require_shape("alpha", alpha, (len(matrices),), "one for each matrix, or be one number")
+        penalty = Quadratic(matrices, np.ones(len(matrices), dtype))
+    elif penalty is not None:
         require_shape("alpha", alpha, (), "as it multiplies the penalty")
         penalty = as_function("penalty", penalty, np.zeros((features, *classes), dtype))
     max_steps = as_size("max_steps", max_steps, most=100_000)
@@ -129,7 +147,28 @@ def checked_model(
         is_unexposed=is_unexposed,
     )
     _require_size(model)
-    return model
+    return with_alpha(model, alpha)
+
+
+def with_alpha(model: Model, alpha: Any) -> Model:
+    """``model`` at another α, in the user's form. One for each matrix goes into the penalty."""
+    if not (isinstance(model.penalty, Quadratic) and alpha.ndim):
+        return dataclasses.replace(model, alpha=alpha)
+    is_penalised = (alpha > 0).any().astype(alpha.dtype)
+    penalty = Quadratic(model.penalty.matrices, strengths=alpha)
+    return dataclasses.replace(model, alpha=is_penalised, penalty=penalty)
+
+
+def checked_features(name: str, X: Any, dtype: Any = None) -> Any:
+    """A matrix of floats. One of SciPy's sparse matrices is made dense, if it is small enough."""
+    if issparse(X):
+        if math.prod(X.shape) > _MOST_DENSIFIED:
+            raise ValueError(
+                f"{name} is sparse and would have {math.prod(X.shape):,} entries once dense; the"
+                f" limit is {_MOST_DENSIFIED:,}. loo.randomized keeps it sparse"
+            )
+        X = X.toarray()
+    return as_floats(name, X, "rows", "features", dtype=dtype)
 
 
 def checked_family(family: Any, dtype: Any) -> Family:
@@ -180,7 +219,7 @@ def require_weights(weights: Any) -> Flag:
 def reduced_features(model: Model) -> int:
     """How many features the solver needs, which for wide data is fewer than there are."""
     rows, features = model.X.shape
-    if model.penalty is not None or rows == 1:
+    if model.penalty is not None or rows == 1 or isinstance(model.family, AllClasses):
         return features
     is_uniform = model.alpha.ndim == 0 and model.l1_ratio is None
     return min(features, (rows if is_uniform else 2 * rows) - model.intercept)
@@ -191,7 +230,7 @@ def _require_size(model: Model) -> None:
     if (parameters := reduced_features(model) * width) > MOST_PARAMETERS:
         raise ValueError(
             f"{rows:,} rows of {features:,} features need a fit of {parameters:,} parameters;"
-            f" the limit is {MOST_PARAMETERS:,}"
+            f" the limit is {MOST_PARAMETERS:,}. For a ridge penalty, loo.randomized has none"
         )
     if width > 1 and rows * (width + 1) ** 2 > _MOST_CURVATURES:
         raise ValueError(
@@ -201,6 +240,11 @@ def _require_size(model: Model) -> None:
 
 def alpha_from_lambda(lam: Any, *, rows: Any, p: Any = 1.0) -> Any:
     """The α = 2λn/p at which (p/n)·Σ l + λ‖β‖², the objective of Xu (2017), has the same fit.
+
+    Args:
+        lam: The penalty λ ≥ 0.
+        rows: The number of rows n.
+        p: The objective's constant p > 0.
 
     >>> alpha_from_lambda(0.5, rows=200)
     200.0

@@ -18,7 +18,14 @@ def error_bound(
     and α = `alpha_from_lambda`, in a course report that was not refereed.
 
     Args:
+        family: `Logistic`, `Poisson`, or `Gaussian`, whose error is 0.
+        rows: The number of rows n. It broadcasts with ``features`` and ``lam``.
+        features: The number of features d.
+        lam: The penalty λ > 0.
         growth: For `Poisson`, the power of n at which the largest count grows.
+
+    Returns:
+        The bound, in the broadcast shape.
 
     >>> round(float(error_bound(Poisson(), rows=100, features=5, lam=1.0)), 6)
     0.0025

@@ -39,6 +39,13 @@ class Block(NamedTuple):
     feature: np.ndarray
     """For each row, which of them that is; −1 for none."""
     value: np.ndarray
+    levels: Sequence[str] = ()
+    """Empty for numbers. If they outnumber the features, the first has none."""
+
+    @property
+    def names(self) -> list[str]:
+        kept = self.levels[len(self.levels) - self.width :]
+        return [f"{self.name}={level}" for level in kept] if self.levels else [self.name]
 
 
 class Design(NamedTuple):
@@ -50,6 +57,17 @@ class Design(NamedTuple):
     lines: np.ndarray
     left_out: int
     """How many rows were incomplete, or totals."""
+    unnamed_width: int | None
+    """How many columns the table has, if they are known only by their places."""
+
+    @classmethod
+    def of(
+        cls, blocks: list[Block], named: dict[str, np.ndarray], sheet: Sheet, rows: np.ndarray
+    ) -> "Design":
+        names = [name for block in blocks for name in block.names]
+        is_unnamed = sheet.names == [str(place + 1) for place in range(len(sheet.names))]
+        width = len(sheet.names) if is_unnamed else None
+        return cls(blocks, names, named, sheet.lines[rows], len(sheet.lines) - len(rows), width)
 
     def dense(self) -> np.ndarray:
         """Shape [rows, features]."""
@@ -92,6 +110,7 @@ def read_design(
     drop_first: bool,
     intercept: bool,
     target: str,
+    unpenalised: Sequence[str] = (),
 ) -> Design:
     """Text and `categorical` columns become a column of 0 and 1 for each level, or one for two.
 
@@ -101,10 +120,12 @@ def read_design(
         drop_first: Whether the first level has no column, so that an unpenalised fit is unique.
         intercept: Whether the fit has one. If not, the first category stands in for it.
         target: One of those set aside, which helps to find the header.
+        unpenalised: Columns whose first level has no column, whatever `drop_first` says.
     """
     with naming(path):
         sheet = read_sheet(Path(path), options, known=target)
-        return design_of(sheet, options, numbers, labels, categorical, drop_first, intercept)
+        roles = numbers, labels, categorical
+        return design_of(sheet, options, *roles, drop_first, intercept, unpenalised)
 
 
 def design_of(
@@ -115,6 +136,7 @@ def design_of(
     categorical: Sequence[str] = (),
     drop_first: bool = False,
     intercept: bool = True,
+    unpenalised: Sequence[str] = (),
 ) -> Design:
     """`read_design`, of a sheet that has been read."""
     amounts, classes, levelled = (
@@ -125,33 +147,40 @@ def design_of(
         raise ValueError(f"column {sheet.name(twice[0])!r} is given two roles")
     rows, others, values = select(sheet, options, [*classes, *levelled], amounts)
 
-    named = {}
+    named, free = {}, {only_column(sheet, name) for name in unpenalised}
     for name, column in zip(numbers, amounts, strict=True):
-        named[name] = values[rows, column]
-        if (wrong := rows[~np.isfinite(named[name])]).size:
-            raise ValueError(no_number(sheet, wrong[0], column))
+        named[name] = finite_column(sheet, rows, column, values)
     for name, column in zip(labels, classes, strict=True):
         named[name] = labels_in(sheet, rows, column, values, options)
 
-    blocks, names, has_constant = [], [], intercept
+    blocks, has_constant = [], intercept
     zeros, ones = np.zeros(len(rows), int), np.ones(len(rows))
     for column in sorted({*others.tolist(), *levelled} - {*amounts}):
         if column not in levelled and np.isfinite(values[rows, column]).all():
             blocks.append(Block(sheet.name(column), 1, zeros, values[rows, column]))
-            names.append(sheet.name(column))
             warn_of_row_numbers(sheet, column, blocks[-1].value)
             continue
         cells = labels_in(sheet, rows, column, values, options)
         levels, codes = np.unique(cells, return_inverse=True)
         if column not in levelled:
             _require_categories(sheet, rows, column, values[rows, column], levels)
-        is_spare = (drop_first and has_constant) or (intercept and len(levels) <= 2)
-        kept, has_constant = np.arange(int(is_spare), len(levels)), True
-        blocks.append(Block(sheet.name(column), len(kept), codes - is_spare, ones))
-        names += [f"{sheet.name(column)}={label_text(level)}" for level in levels[kept]]
-    if not names:
+        must_be_unique = drop_first or column in free
+        is_spare = (must_be_unique and has_constant) or (intercept and len(levels) <= 2)
+        texts, has_constant = list(map(label_text, levels)), True
+        blocks.append(
+            Block(sheet.name(column), len(texts) - is_spare, codes - is_spare, ones, texts)
+        )
+    if not any(block.width for block in blocks):
         raise ValueError("it has no features; is --separator right?")
-    return Design(blocks, names, named, sheet.lines[rows], len(sheet.lines) - len(rows))
+    return Design.of(blocks, named, sheet, rows)
+
+
+def finite_column(sheet: Sheet, rows: np.ndarray, column: int, values: np.ndarray) -> np.ndarray:
+    """A column whose cells must all be numbers."""
+    numbers: np.ndarray = values[rows, column]
+    if (wrong := rows[~np.isfinite(numbers)]).size:
+        raise ValueError(no_number(sheet, wrong[0], column))
+    return numbers
 
 
 def label_text(label: str | float) -> str:

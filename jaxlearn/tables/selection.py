@@ -58,18 +58,23 @@ def read_sheet(path: Path, options: Options, known: str | None) -> Sheet:
 
 
 def select(
-    sheet: Sheet, options: Options, labels: Sequence[int] = (), needed: Sequence[int] = ()
+    sheet: Sheet,
+    options: Options,
+    labels: Sequence[int] = (),
+    needed: Sequence[int] = (),
+    is_checked: bool = False,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows of data, the columns other than `labels`, and every cell's number or NaN.
 
-    Neither the `labels` nor the `needed` columns may be dropped.
+    Neither the `labels` nor the `needed` columns may be dropped. ``is_checked`` says that the
+    columns have been found by name, so that the separator is known to be right.
     """
     size = len(sheet.lines) * len(sheet.names)
     require_memory(_BYTES_PER_CELL * size, f"its {size:,} cells", "use fewer rows or columns")
     missing = missing_cells(sheet)
     is_kept = _kept_columns(sheet, options, missing, [*labels, *needed])
     is_number = is_kept & ~np.isin(np.arange(len(is_kept)), labels)
-    if not is_number.any() and len(labels) < 2:
+    if not is_number.any() and len(labels) < 2 and not is_checked:
         raise ValueError("it has no columns of numbers; is --separator right?")
     missing |= placeholders(sheet, missing) & is_number
     missing &= is_kept

@@ -18,7 +18,7 @@ from jaxlearn.loo.api.precision import warn_of_lost_precision
 from jaxlearn.loo.families import Family
 from jaxlearn.loo.groups import Groups, checked_groups
 from jaxlearn.loo.leave_out.assemble import Estimate, Options, assemble_estimate
-from jaxlearn.loo.model import Coefficients, Model, checked_model
+from jaxlearn.loo.model import Coefficients, Model, checked_model, with_alpha
 from jaxlearn.loo.solver.dual import Identity, reduce_to_row_space
 from jaxlearn.loo.solver.small import fused_if_small
 from jaxlearn.loo.solver.solve import cold_start
@@ -31,7 +31,7 @@ def estimate(
     alpha: ArrayLike = 1.0,
     *,
     l1_ratio: ArrayLike = 0.0,
-    penalty: Callable[[jax.Array], jax.Array] | None = None,
+    penalty: Any = None,
     intercept: bool = True,
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
@@ -46,23 +46,34 @@ def estimate(
     With zᵢ = (xᵢ, 1), gᵢ = sᵢl′, the Hessian H and the leverage hᵢ = sᵢl″·zᵢᵀH⁻¹zᵢ, the corrected
     step is β₋ᵢ ≈ β + H⁻¹zᵢgᵢ/(1 − hᵢ). The influence step omits the division.
 
-    The arguments that are not listed here are those of `fit`.
-
     Args:
-        groups: A label for each row, or `Groups`. Rows of one group are left out together.
+        X: The features, shape [n, d]. A sparse matrix is made dense; for a large one see
+            `randomized`.
+        y: The responses, shape [n].
+        family: The loss.
+        alpha: As in `fit`, and so are ``l1_ratio``, ``penalty``, ``intercept``, ``weights``,
+            ``offset`` and ``max_steps``.
+        groups: A label for each row, shape [n], or `Groups`. Rows of one group are left out
+            together.
         refit: How many rows or groups to refit exactly: those whose predictor moves most. Static.
         corrected: Whether to take the corrected step, or else the influence step. Static.
         coefficients: Whether to return how each left-out fit's coefficients differ. Static.
+
+    Returns:
+        An `Estimate`.
 
     >>> from jaxlearn import loo
     >>> est = loo.estimate([[0], [1], [2], [3]], [1, 3, 2, 6], loo.Gaussian(), alpha=1.0)
     >>> [round(u, 3) for u in est.predictions.tolist()]
     [1.667, 2.176, 4.235, 2.667]
+
+    See Rad and Maleki (2020), *A scalable estimate of the out-of-sample prediction error via
+    approximate leave-one-out cross-validation*.
     """
     terms = l1_ratio, penalty, intercept, weights, offset
     model = checked_model(X, y, family, alpha, *terms, max_steps)
     options = checked_options(model.alpha, refit, corrected, coefficients)
-    result: Estimate = _estimate(model, checked_groups(groups, len(model.y)), options)
+    result: Estimate = estimate_model(model, checked_groups(groups, len(model.y)), options)
     warn_of_lost_precision(X, y, model, result.status)
     return result
 
@@ -74,7 +85,7 @@ def path(
     alphas: ArrayLike,
     *,
     l1_ratio: ArrayLike = 0.0,
-    penalty: Callable[[jax.Array], jax.Array] | None = None,
+    penalty: Any = None,
     intercept: bool = True,
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
@@ -87,6 +98,16 @@ def path(
     """`estimate` at each of ``alphas``, shape [m] or [m, d], stacked along a first axis.
 
     The fits run from the strongest penalty to the weakest, each starting from the one before.
+
+    Args:
+        X: The features, shape [n, d].
+        y: The responses, shape [n].
+        family: The loss.
+        alphas: The penalties: m numbers, or m rows with one for each feature or penalty matrix.
+        l1_ratio: As in `estimate`, and so are the other arguments.
+
+    Returns:
+        An `Estimate` whose fields have a first axis of length m, in the order of ``alphas``.
 
     >>> from jaxlearn import loo
     >>> risks = loo.path([[0], [1], [2], [3]], [1, 3, 2, 6], loo.Gaussian(), [1, 10, 100]).risk
@@ -120,16 +141,14 @@ def estimator_by_alpha(
     narrow, embedding = (model, Identity()) if model.alpha.ndim else reduce_to_row_space(model)
 
     def at(alpha: jax.Array, start: Coefficients) -> tuple[Estimate, Coefficients]:
-        return assemble_estimate(
-            dataclasses.replace(narrow, alpha=alpha), embedding, groups, options, start
-        )
+        return assemble_estimate(with_alpha(narrow, alpha), embedding, groups, options, start)
 
     return at, cold_start(narrow)
 
 
 @partial(jit_by_class, static_argnums=(2,))
 @fused_if_small
-def _estimate(model: Model, groups: Groups | None, options: Options) -> Estimate:
+def estimate_model(model: Model, groups: Groups | None, options: Options) -> Estimate:
     return assemble_estimate(*reduce_to_row_space(model), groups, options)[0]
 
 

@@ -1,8 +1,7 @@
 """Leave-one-out by brute force."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from jax.typing import ArrayLike
@@ -14,6 +13,7 @@ from jaxlearn.loo.groups import Groups, LeftOutSets, checked_groups
 from jaxlearn.loo.leave_out.refit import of_sets, refit_all
 from jaxlearn.loo.leave_out.results import row_coefficients, scored
 from jaxlearn.loo.model import Model, checked_model
+from jaxlearn.loo.solver.dispersion import with_dispersion
 from jaxlearn.loo.solver.dual import reduce_to_row_space
 
 
@@ -35,7 +35,7 @@ def exact(
     alpha: ArrayLike = 1.0,
     *,
     l1_ratio: ArrayLike = 0.0,
-    penalty: Callable[[jax.Array], jax.Array] | None = None,
+    penalty: Any = None,
     intercept: bool = True,
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
@@ -45,7 +45,20 @@ def exact(
 ) -> Refits:
     """What `estimate` approximates: a whole fit without each row, or without each group.
 
-    The arguments are those of `estimate`.
+    Row i's predictor is xᵢ·β₋ᵢ + b₋ᵢ + offsetᵢ, where β₋ᵢ and b₋ᵢ minimise the objective of `fit`
+    without that row's term, at the same α.
+
+    Args:
+        X: The features, shape [n, d].
+        y: The responses, shape [n].
+        family: The loss.
+        alpha: As in `fit`, and so are ``l1_ratio``, ``penalty``, ``intercept``, ``weights``,
+            ``offset`` and ``max_steps``.
+        groups: A label for each row, shape [n], or `Groups`. A group is left out together.
+        coefficients: Whether to return each left-out fit's coefficients, shape [n, d]. Static.
+
+    Returns:
+        `Refits`.
 
     >>> from jaxlearn import loo
     >>> loo.exact([[0], [1], [2], [3], [4]], [0, 0, 1, 0, 0], loo.Logistic()).row_status
@@ -60,6 +73,7 @@ def exact(
 
 @partial(jit_by_class, static_argnums=(2,))
 def _exact(model: Model, groups: Groups | None, coefficients: bool) -> Refits:
+    model = with_dispersion(model)
     reduced, embedding = reduce_to_row_space(model)
     sets = LeftOutSets.of(groups, len(model.y))
     u, status, fits = refit_all(reduced, sets)

@@ -1,7 +1,6 @@
 """One fit, with no row left out."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from jax.typing import ArrayLike
@@ -11,6 +10,7 @@ from jaxlearn.loo.api.precision import warn_of_lost_precision
 from jaxlearn.loo.families import Family
 from jaxlearn.loo.leave_out.results import user_coefficients
 from jaxlearn.loo.model import Model, checked_model
+from jaxlearn.loo.solver.dispersion import with_dispersion
 from jaxlearn.loo.solver.small import fused_if_small
 from jaxlearn.loo.solver.solve import fit_model
 
@@ -19,6 +19,7 @@ class Fit(NamedTuple):
     """The outcome of `fit`. The coefficients are NaN unless ``status`` is 0."""
 
     coef: jax.Array
+    """Shape [d], or [d, K] for K classes."""
     intercept: jax.Array
     steps: jax.Array
     """How many Newton steps were taken."""
@@ -33,7 +34,7 @@ def fit(
     alpha: ArrayLike = 1.0,
     *,
     l1_ratio: ArrayLike = 0.0,
-    penalty: Callable[[jax.Array], jax.Array] | None = None,
+    penalty: Any = None,
     intercept: bool = True,
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
@@ -42,19 +43,24 @@ def fit(
     """Minimise Σ sᵢ·l(xᵢ·β + b + offsetᵢ, yᵢ) + (α/2)‖β‖² by damped Newton steps.
 
     Args:
-        X: The features, shape [n, d]. Its dtype is the result's.
+        X: The features, shape [n, d]. Its dtype is the result's. A sparse matrix is made dense.
         y: The responses, shape [n].
         family: The loss l, as a `Family` such as `Gaussian`, `Logistic`, `Poisson` or `Custom`.
-        alpha: The penalty's strength α ≥ 0: one number, or one for each feature.
+        alpha: The penalty's strength α ≥ 0: one number, or one for each feature, shape [d].
+            A 0 leaves its feature unpenalised. With penalty matrices, it has one entry for each.
         l1_ratio: With a ratio r, the penalty is α·(r‖β‖₁ + (1 − r)‖β‖²/2). The lasso has r = 1.
-        penalty: A smooth function R of the coefficients, for the penalty α·R(β). If it
-            leaves many fits with the same predictions, the result is the one with the least ‖β‖.
+        penalty: A smooth function R of the coefficients, for the penalty α·R(β). Or positive
+            semidefinite matrices Sₖ of the shape [d, d], for Σ αₖ·βᵀSₖβ/2. If it leaves many fits
+            with the same predictions, the result is the one with the least ‖β‖.
         intercept: Whether to fit b, which is not penalised. Static.
         weights: The weights s ≥ 0, shape [n]; by default 1.
         offset: Shape [n], or [n, K] with K classes; by default 0. With a log link, a row whose
             offset is log 0 and whose response is 0 had no exposure, and does not count.
         max_steps: The most Newton steps to take; ten times as many with an L1 penalty, or a
             loss or penalty of your own.
+
+    Returns:
+        A `Fit`, with coefficients of the shape [d], or [d, K] for K classes.
 
     >>> from jaxlearn import Status, loo
     >>> X, y = [[-3], [-2], [-1], [1], [2], [3]], [0, 0, 0, 1, 1, 1]
@@ -73,6 +79,6 @@ def fit(
 @jit_by_class
 @fused_if_small
 def _fit(model: Model) -> Fit:
-    fit = fit_model(model)
+    fit = fit_model(with_dispersion(model))
     coef, intercept = user_coefficients(model, fit.coefficients, fit.solution.status)
     return Fit(coef, intercept, steps=fit.solution.steps, status=fit.solution.status)

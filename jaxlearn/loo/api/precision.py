@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from scipy.sparse import issparse
 
 from jaxlearn.core.checks import as_array, is_traced
 from jaxlearn.core.status import Status
@@ -19,6 +20,7 @@ def warn_of_lost_precision(X: Any, y: Any, model: Model, status: jax.Array) -> N
     """Warn if rounding may have caused ``status``, or has changed ``X`` or ``y`` markedly."""
     if model.X.dtype != np.float32 or jax.enable_x64.value:
         return
+    X = X.toarray() if issparse(X) else X
     given = {
         name: array
         for name, value in (("X", X), ("y", y))

@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import jax
 import jax.numpy as jnp
 
-from jaxlearn.core.checks import Flag, require
+from jaxlearn.core.checks import Flag, as_array, require
 from jaxlearn.core.loops import varying_like
 from jaxlearn.loo.families.links import LINKS, Link
 
@@ -61,6 +61,11 @@ class Family(Protocol):
     """A bound on |l‴|/l″ for every u, if one is known. It lets the solver take cheaper steps."""
     shape: tuple[int, ...] = ()
     """The shape of one row's predictor inside the solver. Only `Multinomial` has an axis."""
+
+    @property
+    def scale_parameter(self) -> float | None:
+        """φ. It is `dispersion`, except in `NegativeBinomial`, where that is another number."""
+        return self.dispersion
 
     @abc.abstractmethod
     def loss(self, u: jax.Array, y: jax.Array) -> jax.Array:
@@ -160,3 +165,9 @@ class Family(Protocol):
         if self.link is None:
             raise UndefinedError(f"{type(self).__name__} has no {wanted} until it declares a link")
         return LINKS[self.link]
+
+
+def require_positive(name: str, value: Any) -> Flag:
+    """`require` that a family's parameter is one number above 0."""
+    number = as_array(name, value)
+    return require(name, number, lambda x: (x > 0) & (x < math.inf), "be finite and above 0")

@@ -1,4 +1,4 @@
-"""The exponential families with one predictor a row, each with its canonical link."""
+"""The Gaussian, binomial and Poisson families."""
 
 import math
 from dataclasses import dataclass
@@ -6,15 +6,25 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.special import gammaln, xlog1py, xlogy
+from jax.scipy.special import gammaln, log_ndtr, ndtri, xlog1py, xlogy
 
 from jaxlearn.loo.families.base import Family
+
+
+def capped_exp(u: jax.Array) -> jax.Array:
+    """eᵘ, kept finite. A row of weight zero may have any u, and 0 × ∞ is NaN."""
+    return jnp.exp(jnp.minimum(u, math.log(jnp.finfo(jnp.result_type(u)).max) - 1))
 
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class Gaussian(Family):
-    """The loss (u − y)²/2. Its corrected step is exact."""
+    """The loss (u − y)²/2, for least squares. With a ridge penalty, its corrected step is exact.
+
+    >>> from jaxlearn import loo
+    >>> round(float(loo.fit([[0], [1], [2]], [1, 3, 5], loo.Gaussian(), alpha=0.0).coef[0]), 3)
+    2.0
+    """
 
     link = "identity"
     dispersion = None
@@ -86,7 +96,11 @@ class Binomial(Family):
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class Logistic(Binomial):
-    """The loss log(1 + eᵘ) − yu, for labels 0 and 1."""
+    """The loss log(1 + eᵘ) − yu, for labels 0 and 1. The predictor u is the log-odds of a 1.
+
+    >>> float(Logistic().mean(jnp.array(0.0)))
+    0.5
+    """
 
     responses = "0 or 1 for logistic regression; for shares, use Binomial"
     has_labels = True
@@ -100,8 +114,46 @@ class Logistic(Binomial):
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
+class Probit(Binomial):
+    """The loss −y·log Φ(u) − (1 − y)·log Φ(−u), where Φ is the normal distribution function.
+
+    The responses are labels 0 and 1, or shares of successes as in `Binomial`.
+
+    >>> from jaxlearn import loo
+    >>> fit = loo.fit([[0], [1]], [0.5, 0.975], loo.Probit(), alpha=0.0, weights=[40, 40])
+    >>> round(float(fit.coef[0]), 2)
+    1.96
+
+    See Bliss (1934), *The method of probits*.
+    """
+
+    link = "probit"
+    has_labels = True
+    self_concordance = None  # type: ignore[assignment]
+
+    def loss(self, u: jax.Array, y: jax.Array) -> jax.Array:
+        return -y * log_ndtr(u) - (1 - y) * log_ndtr(-u)
+
+    def derivatives(self, u: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return Family.derivatives(self, u, y)
+
+    def variance(self, u: jax.Array) -> jax.Array:
+        return self.mean(u) * self.mean(-u)
+
+    def start(self, y: jax.Array, shares: jax.Array, offset: jax.Array) -> jax.Array:
+        return ndtri((shares * y).sum()) - (shares * offset).sum()
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
 class Poisson(Family):
-    """The loss eᵘ − yu, for counts or rates y ≥ 0. It omits log y!, and so can be negative."""
+    """The loss eᵘ − yu, for counts or rates y ≥ 0. It omits log y!, and so can be negative.
+
+    >>> from jaxlearn import loo
+    >>> fit = loo.fit([[0], [0], [1], [1]], [1, 3, 5, 7], loo.Poisson(), alpha=0.0)
+    >>> round(float(jnp.exp(fit.coef[0])), 3)
+    3.0
+    """
 
     link = "log"
     responses = "a count or a rate, finite and at least 0"
@@ -111,8 +163,7 @@ class Poisson(Family):
         return jnp.exp(u) - y * u
 
     def derivatives(self, u: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
-        # A row of weight zero may have any u, and 0 × ∞ is NaN.
-        mean = jnp.exp(jnp.minimum(u, math.log(jnp.finfo(u.dtype).max) - 1))
+        mean = capped_exp(u)
         return mean - y, mean
 
     def variance(self, u: jax.Array) -> jax.Array:

@@ -21,7 +21,15 @@ class Multinomial(Family):
     """The loss logsumexp(u) − u_y, for labels 0 to ``classes`` − 1.
 
     Coefficients, intercepts and predictions gain a last axis of classes, and sum to 0 along it.
-    Only `derivatives`, `resists` and `start` work in the solver's K − 1 contrasts, with rows last.
+    With an L1 penalty only the intercepts do. Only `derivatives`, `resists` and `start` work in the
+    solver's K − 1 contrasts, with rows last.
+
+    Args:
+        classes: Their number K, from 2 to 200. Static.
+
+    >>> from jaxlearn import loo
+    >>> loo.fit([[0], [1], [2], [3]], [0, 1, 1, 2], loo.Multinomial(3)).coef.shape
+    (1, 3)
     """
 
     classes: int = field()
@@ -47,7 +55,7 @@ class Multinomial(Family):
 
     def derivatives(self, u: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
         # Sums of differences between classes keep the digits of a row that is confidently right.
-        basis = _contrast_basis(self.classes, u.dtype)
+        basis = _basis(self, u.dtype)
         chances = jax.nn.softmax(matmul(basis.T, u), axis=0)
         from_label = basis[:, :, None] - basis[:, y.astype(int)][:, None]
         from_mean = basis[:, :, None] - matmul(basis, chances)[:, None]
@@ -88,15 +96,25 @@ class Multinomial(Family):
 
     def start(self, y: jax.Array, shares: jax.Array, offset: jax.Array) -> jax.Array:
         frequencies = matmul(self.resists(y).astype(shares.dtype), shares)
-        basis = _contrast_basis(self.classes, shares.dtype)
+        basis = _basis(self, shares.dtype)
         return matmul(basis, jnp.log(frequencies)) - matmul(offset, shares)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class AllClasses(Multinomial):
+    """`Multinomial` with all K predictors inside the solver, as contrasts change an L1 penalty."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:  # type: ignore[override]
+        return (self.classes,)
 
 
 def to_classes(family: Family, contrasts: jax.Array) -> jax.Array:
     """The solver's [K − 1, ...] as a user's [..., K]. Other families have no such axis."""
     if not family.shape:
         return contrasts
-    basis = _contrast_basis(math.prod(family.shape) + 1, contrasts.dtype)
+    basis = _basis(family, contrasts.dtype)
     return matmul(jnp.moveaxis(contrasts, 0, -1), basis)
 
 
@@ -104,13 +122,15 @@ def to_contrasts(family: Family, by_class: jax.Array) -> jax.Array:
     """The inverse of `to_classes`, which drops what all classes share."""
     if not family.shape:
         return by_class
-    return jnp.moveaxis(
-        matmul(by_class, _contrast_basis(by_class.shape[-1], by_class.dtype).T), -1, 0
-    )
+    if isinstance(family, AllClasses):
+        by_class = by_class - by_class.mean(axis=-1, keepdims=True)
+    return jnp.moveaxis(matmul(by_class, _basis(family, by_class.dtype).T), -1, 0)
 
 
-def _contrast_basis(classes: int, dtype: DTypeLike) -> jax.Array:
+def _basis(family: Family, dtype: DTypeLike) -> jax.Array:
     """Shape [K − 1, K]: orthonormal rows that sum to 0, so that the penalty keeps its form."""
-    root = math.sqrt(classes)
+    if isinstance(family, AllClasses):
+        return jnp.eye(family.classes, dtype=dtype)
+    classes, root = family.classes, math.sqrt(family.classes)
     block = jnp.eye(classes - 1, dtype=dtype) - 1 / (classes + root)
     return jnp.pad(block, [(0, 0), (0, 1)], constant_values=-1 / root)

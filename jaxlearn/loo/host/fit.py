@@ -1,7 +1,7 @@
 """What the estimators and the command line share: tune or not, in float64, and raise on failure."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -17,6 +17,10 @@ from jaxlearn.loo.tuning import Tuned, TuningWarning, tune
 
 # Where features repeat, as full sets of dummies do, this picks the smallest of the lasso's fits.
 _NEARLY_LASSO = 1 - 1e-6
+_SATURATED = (
+    "the lasso keeps nearly as many features as there are rows, so the one-step risk can be far too"
+    " low; use a stronger penalty, an L1 ratio below 1, or refit every row"
+)
 
 
 class Outcome(NamedTuple):
@@ -28,13 +32,19 @@ class Outcome(NamedTuple):
 
 
 def fit_and_assess(
-    X: Any, y: Any, family: Family, alpha: Any, names: Sequence[Any], **options: Any
+    X: Any,
+    y: Any,
+    family: Family,
+    alpha: Any,
+    names: Sequence[Any],
+    tuning: Mapping[str, Any] = {},
+    **options: Any,
 ) -> Outcome:
     """`tune` if ``alpha`` is None, and else `estimate`. Flagged rows are the caller's to report.
 
-    An error calls the features by their ``names``.
+    An error calls the features by their ``names``. ``tuning`` holds options for `tune` alone.
     """
-    X = np.asarray(X, np.float64)
+    X, options = np.asarray(X, np.float64), {**options, **(tuning if alpha is None else {})}
     outcome, doubts = _attempt(X, y, family, alpha, options)
     if options.get("l1_ratio") == 1 and _has_failures(outcome):
         other = _attempt(X, y, family, alpha, options | {"l1_ratio": _NEARLY_LASSO})
@@ -48,6 +58,8 @@ def fit_and_assess(
         if (row_status := np.asarray(est.row_status)[weights > 0]).all():
             raise ValueError(why_no_prediction(row_status, options["groups"] is not None))
         raise ValueError("alpha cannot be tuned, as too few rows have a left-out fit; give alpha")
+    if est.status == Status.SATURATED:
+        warnings.warn(_SATURATED, RuntimeWarning, stacklevel=3)
     for doubt in doubts:
         warnings.warn(doubt.message, stacklevel=3)
     return outcome
@@ -72,7 +84,9 @@ def _attempt(
             est = jax.device_get(estimate(X, y, family, alpha, **options))
             return Outcome(alpha, est, None), doubts
         tuned = jax.device_get(tune(X, y, family, **options))
-        return Outcome(float(tuned.alpha), tuned.estimate, tuned), doubts
+        return Outcome(
+            tuned.alpha if tuned.alpha.ndim else float(tuned.alpha), tuned.estimate, tuned
+        ), doubts
 
 
 def _has_failures(outcome: Outcome) -> bool:

@@ -1,5 +1,6 @@
 """What one fit says about all the left-out ones."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -7,6 +8,7 @@ import jax.numpy as jnp
 
 from jaxlearn.core.checks import nan_unless, status_code
 from jaxlearn.core.status import Status
+from jaxlearn.loo.families.amounts import lacks_dispersion
 from jaxlearn.loo.groups import Groups, LeftOutSets
 from jaxlearn.loo.leave_out.cooks import cooks_distances
 from jaxlearn.loo.leave_out.existence import holds_a_class, prevents_separation
@@ -20,8 +22,11 @@ from jaxlearn.loo.leave_out.results import (
 )
 from jaxlearn.loo.linalg import along_last, row_lengths, row_sums
 from jaxlearn.loo.model import Coefficients, Model
+from jaxlearn.loo.solver.dispersion import with_dispersion
 from jaxlearn.loo.solver.dual import Embedding, Identity
 from jaxlearn.loo.solver.solve import FittedModel, fit_model
+
+_SATURATION = 0.7
 
 
 class Estimate(NamedTuple):
@@ -37,7 +42,7 @@ class Estimate(NamedTuple):
     risk: jax.Array
     """The weighted mean loss of ``predictions``."""
     status: jax.Array
-    """A `jaxlearn.Status`: the fit's if that failed, and otherwise the first flagged row's."""
+    """A `jaxlearn.Status`: a failed fit's, or the first flagged row's, or ``SATURATED``."""
     row_status: jax.Array
     """Shape [n]. A flagged row's prediction is NaN, and so is the risk; the others stand."""
     fitted: jax.Array
@@ -49,6 +54,8 @@ class Estimate(NamedTuple):
     coef_change: jax.Array | None
     """Shape [n, d]: β₋ᵢ − β, if ``coefficients`` was true."""
     intercept_change: jax.Array | None
+    dispersion: jax.Array | None = None
+    """The estimated dispersion, if the family was ``NegativeBinomial(None)``."""
 
     @property
     def left_out_coef(self) -> jax.Array | None:
@@ -81,6 +88,7 @@ def assemble_estimate(
     start: Coefficients | None = None,
 ) -> tuple[Estimate, Coefficients]:
     """The estimate for the model that was reduced to ``model``, and a start for a similar fit."""
+    estimates_dispersion, model = lacks_dispersion(model.family), with_dispersion(model)
     fit, sets = fit_model(model, start), LeftOutSets.of(groups, len(model.y))
     optimum, status = fit.solution.optimum, fit.solution.status
     if groups is None:
@@ -118,9 +126,27 @@ def assemble_estimate(
         refitted=rows.refitted,
         coef_change=coef_change,
         intercept_change=intercept_change,
+        dispersion=nan_unless(
+            status == 0, model.family.dispersion if estimates_dispersion else None
+        ),
         **result._asdict(),
     )
+    if model.l1_ratio is not None:
+        is_unreliable = is_saturated(model, estimate) & ~rows.refitted.all() & (result.status == 0)
+        estimate = estimate._replace(
+            status=status_code(is_unreliable, Status.SATURATED, result.status)
+        )
     return estimate, nan_unless(status == 0, fit.coefficients)
+
+
+def is_saturated(model: Model, est: Estimate) -> jax.Array:
+    """With nearly as many active features as rows, and little ridge, every refit changes them.
+
+    The step keeps them, and its risk then has false dips to a fraction of the true one.
+    """
+    responses = (model.weights > 0).sum() * math.prod(model.users_family.shape)
+    active = (est.coef != 0).sum() + model.intercept
+    return est.leverage.sum() > _SATURATION * jnp.maximum(responses, active).astype(est.coef.dtype)
 
 
 class _Rows(NamedTuple):

@@ -22,8 +22,13 @@ def cooks_distances(fit: FittedModel, squared_steps: jax.Array, sets: LeftOutSet
         expected = sets.sums(jnp.where(problem.weights > 0, problem.weights * at_mean, 0))
         ratio = sets.sums(optimum.curvature) / jnp.where(expected > 0, expected, 1)
         squared_steps *= jnp.where(expected > 0, abs(ratio), 1)
-    dispersion = _pearson_dispersion(fit) if family.dispersion is None else family.dispersion
-    return squared_steps / (leverages(optimum).sum() * dispersion)
+    return squared_steps / (leverages(optimum).sum() * scale_parameter(fit))
+
+
+def scale_parameter(fit: FittedModel) -> jax.Array | float:
+    """The family's φ, or else its estimate."""
+    known = fit.problem.family.scale_parameter
+    return _pearson_dispersion(fit) if known is None else known
 
 
 def _pearson_dispersion(fit: FittedModel) -> jax.Array:

@@ -13,6 +13,7 @@ from jaxlearn.loo.solver import newton
 from jaxlearn.loo.solver.dual import Embedding, Identity, reduce_to_row_space
 from jaxlearn.loo.solver.implicit import differentiable
 from jaxlearn.loo.solver.least_norm import FreeDirections
+from jaxlearn.loo.solver.multinomial_lasso import on_active_coefficients
 from jaxlearn.loo.solver.orthant import OrthantState, estimate_self_concordance, orthant_newton
 from jaxlearn.loo.solver.problem import Problem, Units, standardised
 from jaxlearn.loo.solver.verdict import Solution, judge
@@ -52,6 +53,8 @@ def cold_start(model: Model) -> Coefficients:
 def fit_model(model: Model, start: Coefficients | None = None) -> FittedModel:
     """The fit, with exact derivatives of every order. It begins at ``start``, if that is finite."""
     found = is_active = None
+    if model.l1_ratio is not None and model.family.shape:
+        return _fit_multinomial_lasso(model, start)
     if model.l1_ratio is not None:
         model, is_active, start, found = _on_active_set(model, start)
     linear_term = model.linear_term
@@ -87,16 +90,35 @@ def fit_model(model: Model, start: Coefficients | None = None) -> FittedModel:
     return fit._replace(solution=solution._replace(status=status, steps=steps))
 
 
+def _l1_and_ridge(model: Model) -> tuple[jax.Array, jax.Array]:
+    assert model.l1_ratio is not None
+    return model.alpha * model.l1_ratio, model.alpha * (1 - model.l1_ratio)
+
+
+def _find_signs(
+    model: Model, start: Coefficients | None
+) -> tuple[Problem, Units, jax.Array, OrthantState]:
+    """The problem without its L1 penalty, its units, that penalty in them, and the minimum."""
+    l1, ridge = _l1_and_ridge(model)
+    problem, units = standardised(dataclasses.replace(model, alpha=ridge))
+    theta = _first_theta(model, problem, units, start)
+    thresholds = jnp.pad(l1 / units.scale, (0, int(model.intercept)))
+    each = jnp.broadcast_to(thresholds, theta.shape)
+    return problem, units, thresholds, orthant_newton(problem, each, theta, model.max_steps)
+
+
+def _fit_multinomial_lasso(model: Model, start: Coefficients | None) -> FittedModel:
+    problem, units, thresholds, found = _find_signs(model, start)
+    problem, solution = on_active_coefficients(problem, units, thresholds, found)
+    status = status_code(jnp.logical_not(model.ok), Status.INVALID_INPUT, solution.status)
+    return FittedModel(problem, solution._replace(status=status), units, Identity(), None)
+
+
 def _on_active_set(
     model: Model, start: Coefficients | None
 ) -> tuple[Model, jax.Array, Coefficients, OrthantState]:
     """The smooth model that has the same minimum, with the other features zeroed."""
-    assert model.l1_ratio is not None
-    l1, ridge = model.alpha * model.l1_ratio, model.alpha * (1 - model.l1_ratio)
-    problem, units = standardised(dataclasses.replace(model, alpha=ridge))
-    theta = _first_theta(model, problem, units, start)
-    thresholds = jnp.pad(l1 / units.scale, (0, int(model.intercept)))
-    found = orthant_newton(problem, thresholds, theta, model.max_steps)
+    (l1, ridge), (_, units, _, found) = _l1_and_ridge(model), _find_signs(model, start)
     start = units.coefficients(found.theta)
     is_active = (start.coef != 0) | (l1 == 0)
     smooth = dataclasses.replace(

@@ -44,7 +44,7 @@ def scan(model: Model, objective: Objective, bounds: jax.Array, is_automatic: bo
     most, spacing = (48, math.log(10)) if model.l1_ratio is None else (118, math.log(10) / 10)
     low, high = bounds
     intervals = jnp.clip(jnp.ceil((high - low) / spacing), 4, most - 1).astype(jnp.int32)
-    width = math.prod(model.family.shape)
+    width = math.prod(model.users_family.shape)
     varying = (model.X[:1] != model.X).any(axis=0).sum() + model.intercept
     most_freedom = width * jnp.minimum((model.weights > 0).sum(), varying)
 

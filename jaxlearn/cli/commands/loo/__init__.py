@@ -9,6 +9,10 @@ from jaxlearn.cli import caching, console
 from jaxlearn.cli.arguments import table_flags as flags
 from jaxlearn.cli.arguments.names import matching_name
 from jaxlearn.cli.arguments.values import existing_file
+from jaxlearn.cli.commands.loo.destinations import require_apart, require_csv
+
+_METRICS = "loss", "deviance", "log_loss", "squared_error", "error_rate"
+_KINDS = "model", "sandwich"
 
 
 def loo(
@@ -16,7 +20,11 @@ def loo(
     target: Annotated[str, Option(metavar="COLUMN", help="The response.")],
     family: Annotated[
         str,
-        Option(metavar="NAME", help="Such as gaussian, logistic, binomial, poisson, multinomial."),
+        Option(
+            metavar="NAME",
+            help="gaussian, logistic, binomial, poisson, multinomial, probit, gamma, tweedie,"
+            " negative-binomial or huber.",
+        ),
     ],
     alpha: Annotated[float | None, Option(help="The penalty; by default it is tuned.")] = None,
     l1_ratio: Annotated[float, Option(help="0 for ridge, 1 for the lasso, or between.")] = 0.0,
@@ -42,6 +50,31 @@ def loo(
     out: Annotated[Path | None, Option("--out", "-o", help="Write each row to a .csv.")] = None,
     figure: Annotated[list[Path] | None, Option(help="Draw to a .png, .pdf or .svg file.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON and not tables.")] = False,
+    save: Annotated[
+        Path | None, Option(metavar="MODEL", help="Write the model, for `jaxlearn predict`.")
+    ] = None,
+    smooth: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Fit a curve in place of a line.")
+    ] = None,
+    splines: Annotated[int, Option(min=4, max=1000, help="How many B-splines make a curve.")] = 20,
+    unpenalised: Annotated[
+        list[str] | None,
+        Option("--unpenalised", "--unpenalized", metavar="COLUMN", help="Give it no penalty."),
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help=f"Tune on: {', '.join(_METRICS)}.")
+    ] = None,
+    standard_errors: Annotated[
+        str | None, Option(metavar="KIND", help="Of the coefficients: model or sandwich.")
+    ] = None,
+    link: Annotated[str | None, Option(metavar="NAME", help="Gamma: log or inverse.")] = None,
+    power: Annotated[float | None, Option(help="Tweedie: from 1 to 2; by default 1.5.")] = None,
+    dispersion: Annotated[
+        float | None, Option(help="Negative binomial: by default it is estimated.")
+    ] = None,
+    delta: Annotated[
+        float | None, Option(help="Huber: the largest residual to square; by default 1.")
+    ] = None,
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
@@ -53,18 +86,23 @@ def loo(
     ignore_case: flags.IgnoreCase = None,
 ) -> None:
     """Fit a penalised regression to a table, with its left-out loss and most influential rows."""
-    from jaxlearn.cli.commands.loo import analysis, inputs, outputs
+    from jaxlearn.cli.commands.loo import analysis, inputs, model_file, outputs
     from jaxlearn.loo.families import FAMILIES
 
     path = existing_file("table", table)
-    if out is not None and out.suffix.lower() != ".csv":
-        raise ValueError(f"--out must end in .csv; got {out}")
-    if out is not None and out.expanduser().exists() and out.expanduser().samefile(path):
-        raise ValueError(f"--out {out} would replace the table itself")
+    require_csv(out)
+    figures = [("--figure", name) for name in figure or ()]
+    require_apart({"table": path}, [("--out", out), ("--save", save), *figures])
     for name in figure or ():
         from jaxlearn.report.saving import format_of
 
         format_of(name)
+    settings = {
+        "link": link and link.lower(),
+        "power": power,
+        "dispersion": dispersion,
+        "delta": delta,
+    }
     request = inputs.Request(
         target=target,
         family=matching_name("family", family, FAMILIES),
@@ -80,6 +118,13 @@ def loo(
         folds=folds,
         refit=refit,
         categorical=categorical or [],
+        settings={name: value for name, value in settings.items() if value is not None},
+        smooth=smooth or [],
+        splines=splines,
+        unpenalised=unpenalised or [],
+        metric=metric and matching_name("metric", metric, _METRICS),
+        standard_errors=standard_errors and matching_name("kind", standard_errors, _KINDS),
+        saves=save is not None,
     )
     reading = flags.given(
         encoding,
@@ -97,6 +142,9 @@ def loo(
         caching.cache_compiled_programs()
         found = analysis.analyse(data, request)
         console.show(outputs.to_json(found, top) if as_json else outputs.to_text(found, top))
+        if save is not None and found.model is not None:
+            model_file.save(found.model, save)
+            console.say(f"Wrote {save}")
         if out is not None:
             outputs.save_rows(found, out)
             console.say(f"Wrote {out}")

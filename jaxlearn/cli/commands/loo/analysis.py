@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxlearn.cli.commands.loo import features
+from jaxlearn.cli.commands.loo import features, fitting, model_file, uncertainty
 from jaxlearn.cli.commands.loo.inputs import Data, Request
 from jaxlearn.core.sizes import as_size
-from jaxlearn.loo import Family, Groups, metrics
+from jaxlearn.loo import Family, Groups, StandardErrors, metrics
+from jaxlearn.loo.families.amounts import given_dispersion
 from jaxlearn.loo.families.base import UndefinedError
-from jaxlearn.loo.host import fit as dense
-from jaxlearn.loo.host import sparse
 from jaxlearn.loo.host.failures import why_no_prediction
 from jaxlearn.loo.host.fit import Outcome
+from jaxlearn.loo.model import MOST_PARAMETERS
+from jaxlearn.loo.sparse.problem import FitError
 
 CHECKED_ROWS = 10
 _CHANGE_THAT_MATTERS = 0.02  # of the deviance
@@ -39,6 +40,18 @@ class Analysis(NamedTuple):
     """Over the rows that are not flagged."""
     checked_risk: float | None
     """The first score, with the worst rows refitted."""
+    noise: float | None
+    """The risk's standard error from random probes, if they gave the leverages."""
+    errors: StandardErrors | None
+    curves: list[uncertainty.Curve]
+    model: model_file.SavedModel | None
+
+    @property
+    def alpha(self) -> float:
+        """That of the penalised features outside smooth terms, or else of the first such term."""
+        terms = self.data.terms
+        first = np.where(terms.factor > 0, terms.ties, np.inf).argmin()
+        return float(np.broadcast_to(self.outcome.alpha, terms.ties.shape)[first])
 
     def most_influential(self, count: int) -> np.ndarray:
         """Flagged rows come first. Of a group, it is the row whose prediction moves most."""
@@ -58,28 +71,21 @@ def analyse(data: Data, request: Request) -> Analysis:
         groups = Groups.folds(jax.random.key(0, impl="threefry2x32"), len(data.y), count)
     with jax.enable_x64():
         if features.suits_sparse_fit(data, request):
-            # The dense solver copes with worse conditioning, and says why a fit fails.
-            with contextlib.suppress(np.linalg.LinAlgError):
-                return _analyse(data, request, groups, is_sparse=True)
-        return _analyse(data, request, groups, is_sparse=False)
+            try:
+                return _analyse(data, request, groups, fitting.Sparse(data, request))
+            except FitError as error:
+                # The dense solver copes with worse conditioning, and says why a fit fails.
+                if min(len(data.y), len(data.design.names)) > MOST_PARAMETERS:
+                    raise ValueError(f"{error}; try a stronger penalty") from None
+        return _analyse(data, request, groups, fitting.Dense(data, request, groups))
 
 
-def _analyse(data: Data, request: Request, groups: Groups | None, is_sparse: bool) -> Analysis:
-    X, deviations, centre, scale = (features.sparse if is_sparse else features.dense)(data, request)
-    family, solver = data.family, sparse if is_sparse else dense
-    terms: dict[str, Any]
-    terms = {"weights": data.weights, "offset": data.offset, "intercept": request.intercept}
-    if not is_sparse:
-        terms |= {"l1_ratio": request.l1_ratio, "groups": groups}
-
-    def fit(alpha: float | None, refit: int) -> Outcome:
-        names = {} if is_sparse else {"names": data.design.names}
-        outcome: Outcome = solver.fit_and_assess(
-            X, data.y, family, alpha, refit=refit, **names, **terms
-        )
-        return outcome
-
-    outcome = fit(request.alpha, request.refit)
+def _analyse(
+    data: Data, request: Request, groups: Groups | None, solver: fitting.Dense | fitting.Sparse
+) -> Analysis:
+    _, deviations, centre, scale = solver.features
+    outcome = solver.fit(request.alpha, request.refit)
+    family = given_dispersion(data.family, outcome.estimate.dispersion)
     est = outcome.estimate
     weights = data.weights * (est.row_status == 0)
     if not weights.any():
@@ -89,17 +95,21 @@ def _analyse(data: Data, request: Request, groups: Groups | None, is_sparse: boo
     def score(measure: Any, predictions: Any) -> metrics.Score:
         return jax.device_get(measure(predictions, data.y, family, weights=weights, groups=groups))
 
-    scores = {"risk": score(metrics.loss, est.predictions)}
+    def risk(est: Any) -> metrics.Score:
+        found = score(metrics.loss, est.predictions)
+        return found if solver.noise is None else found._replace(value=est.risk)
+
+    scores = {"risk": risk(est)}
     for measure in _measures(family):
         if measure is metrics.auc:
-            scores["auc"] = solver.leave_pair_out_auc(X, data.y, family, outcome.alpha, **terms)
+            scores |= {"auc": auc} if (auc := solver.auc(outcome)) else {}
         else:
             with contextlib.suppress(UndefinedError):
                 scores[measure.__name__] = score(measure, est.predictions)
     checked = None
     if not est.refitted.all() and (family.self_concordance != 0 or request.l1_ratio):
-        refitted = fit(outcome.alpha, more := request.refit + CHECKED_ROWS).estimate.predictions
-        checked = float(score(metrics.loss, refitted).value)
+        again = solver.fit(outcome.alpha, more := request.refit + CHECKED_ROWS).estimate
+        refitted, checked = again.predictions, float(risk(again).value)
         change = abs(checked - scores["risk"].value)
         if not 2 * change <= _CHANGE_THAT_MATTERS * score(metrics.deviance, refitted).value:
             warnings.warn(
@@ -109,6 +119,27 @@ def _analyse(data: Data, request: Request, groups: Groups | None, is_sparse: boo
             )
     predictions, coef = jax.device_put(est.predictions), np.asarray(est.coef.T / scale).T
     losses = np.asarray(family.loss(predictions, jax.numpy.asarray(data.y)))
+    errors, curves, model = None, [], None
+    if isinstance(solver, fitting.Dense):
+        if kind := request.standard_errors:
+            errors = uncertainty.standard_errors(solver, data, outcome, kind, bool(request.groups))
+        if data.terms.smooths:
+            curves = uncertainty.curves(solver, data, outcome)
+    if request.saves:
+        model = model_file.SavedModel(
+            family_name=request.family,
+            family=family,
+            target=request.target,
+            classes=data.classes,
+            columns=data.terms.columns,
+            width=data.design.unnamed_width,
+            offset=request.offset,
+            exposure=request.exposure,
+            splines={smooth.column: smooth.spline for smooth in data.terms.smooths},
+            centre=centre,
+            scale=scale,
+            fits=solver.left_out_fits(outcome, model_file.rows_to_keep(data.weights, coef.size)),
+        )
     return Analysis(
         request=request,
         data=data,
@@ -122,6 +153,10 @@ def _analyse(data: Data, request: Request, groups: Groups | None, is_sparse: boo
         losses=np.where(data.is_unexposed, 0, losses),
         scores=scores,
         checked_risk=checked,
+        noise=solver.noise,
+        errors=errors,
+        curves=curves,
+        model=model,
     )
 
 

@@ -7,30 +7,58 @@ from matplotlib.axes import Axes
 
 from jaxlearn.cli.commands.loo.analysis import Analysis
 from jaxlearn.cli.commands.loo.outputs import of_own_class, title
+from jaxlearn.cli.commands.loo.uncertainty import Curve
 from jaxlearn.loo import Tuned
 from jaxlearn.report.figures import wrapped
 from jaxlearn.report.saving import figure_file
 
 _MOST_LABELS = 10
+_MOST_MARKS = 500
+_SCALES: dict[str | None, str] = {"identity": "mean", "log": "log of the mean", "logit": "log-odds"}
 
 
 def save_figure(found: Analysis, path: Path, top: int) -> None:
-    """The search for α if there was one, the left-out predictions, and each row's influence."""
-    tuned = found.outcome.tuned
+    """Any curves, any search for one α, the left-out predictions, and each row's influence."""
+    tuned, curves = found.outcome.tuned, found.curves
+    has_search = tuned is not None and np.ndim(tuned.alpha) == 0
+    count = len(curves) + has_search + 2
+    across = 2 if count == 4 else min(count, 3)
+    down = -(-count // across)
     with figure_file(path) as figure:
-        panels = figure.subplots(1, 3 if tuned else 2)
-        figure.set_size_inches(3.9 * len(panels), 3.9)
+        panels = [figure.add_subplot(down, across, place + 1) for place in range(count)]
+        figure.set_size_inches(3.9 * across, 3.9 * down)
         flagged = np.count_nonzero(found.outcome.estimate.row_status)
         note = f"; rows that cannot be predicted are not drawn: {flagged:,}" if flagged else ""
         figure.suptitle(wrapped(title(found) + note, 80), fontsize="medium")
-        if tuned:
-            _search(panels[0], tuned)
+        for axes, curve, smooth in zip(panels, curves, found.data.terms.smooths, strict=False):
+            _curve(axes, found, curve, smooth.values)
+        if tuned and has_search:
+            _search(panels[-3], tuned, found.request.metric or "risk")
         rows = found.most_influential(min(top, _MOST_LABELS))
         _predictions(panels[-2], found, rows)
         _influence(panels[-1], found, rows)
 
 
-def _search(axes: Axes, tuned: Tuned) -> None:
+def _curve(axes: Axes, found: Analysis, curve: Curve, values: np.ndarray) -> None:
+    """With marks along the axis where the rows are."""
+    by_class = (np.atleast_2d(part.T) for part in (curve.effect, curve.lower, curve.upper))
+    lines = []
+    for effect, lower, upper in zip(*by_class, strict=True):
+        lines += axes.plot(curve.x, effect)
+        axes.fill_between(
+            curve.x, lower, upper, color=lines[-1].get_color(), alpha=0.2, linewidth=0
+        )
+    if 1 < len(lines) <= _MOST_LABELS:
+        axes.legend(lines, [wrapped(name, 20) for name in found.data.classes], frameon=False)
+    marks = np.unique(np.quantile(values, np.linspace(0, 1, _MOST_MARKS), method="nearest"))
+    axes.plot(marks, 0 * marks, "|", color="dimgray", transform=axes.get_xaxis_transform())
+    axes.locator_params(axis="x", nbins=5)
+    scale = _SCALES.get(found.data.family.link, "linear predictor")
+    axes.set(xlabel=wrapped(curve.column, 40), ylabel=f"effect on the {scale}")
+    axes.set_title("Curve with its 95% band")
+
+
+def _search(axes: Axes, tuned: Tuned, metric: str) -> None:
     order = np.argsort(tuned.alphas)
     axes.plot(tuned.alphas[order], tuned.risks[order], marker="o", markersize=3)
     least, strongest = np.nanmin(tuned.risks), tuned.risks[0]
@@ -39,7 +67,12 @@ def _search(axes: Axes, tuned: Tuned) -> None:
             least - 0.1 * (strongest - least), 2 * strongest - least
         )  # or no valley shows
     axes.axvline(float(tuned.alpha), color="dimgray", linestyle=":")
-    axes.set(xscale="log", xlabel="α", ylabel="left-out risk", title=f"α = {tuned.alpha:.3g}")
+    axes.set(
+        xscale="log",
+        xlabel="α",
+        ylabel=f"left-out {metric}".replace("_", " "),
+        title=f"α = {tuned.alpha:.3g}",
+    )
 
 
 def _predictions(axes: Axes, found: Analysis, rows: np.ndarray) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 from scipy.sparse import diags_array
 
 from jaxlearn.cli.commands.loo.inputs import Data, Request
+from jaxlearn.loo.families.amounts import lacks_dispersion
 from jaxlearn.loo.model import MOST_PARAMETERS
 
 _BYTES_OF_JAX = 4e8
 _LEAST_SPARSE_ENTRIES = 2**23  # A smaller dense design takes less than 1 GB to fit.
 _MOST_DENSITY = 1 / 8
+_MOST_DENSE_RANK = 4096  # The dense solver reduces wide data to its rows, which pays up to here.
 
 
 class Features(NamedTuple):
@@ -29,14 +31,21 @@ def suits_sparse_fit(data: Data, request: Request) -> bool:
     rows, width, y = len(data.y), len(data.design.names), data.y[data.weights > 0]
     return bool(
         rows * width >= _LEAST_SPARSE_ENTRIES
-        and len(data.design.blocks) / _MOST_DENSITY <= width <= min(len(y) / 2, MOST_PARAMETERS)
+        and len(data.design.blocks) / _MOST_DENSITY <= width
+        and (width <= len(y) / 2 or min(width, len(y)) > _MOST_DENSE_RANK)
+        and not (data.terms.smooths or request.standard_errors)
         and (request.l1_ratio, request.groups, request.folds) == (0, None, None)
         and request.alpha != 0
         and not data.family.shape
-        and data.family.self_concordance is not None
+        and not lacks_dispersion(data.family)
         # Without the only row of a class, or the only count, there is no fit.
         and (data.family.resists(jax.numpy.asarray(y)).sum(axis=1) > 1).all()
     )
+
+
+def needs_probes(data: Data) -> bool:
+    """Whether a sparse fit has too many features to hold its Hessian."""
+    return len(data.design.names) > MOST_PARAMETERS
 
 
 def dense(data: Data, request: Request) -> Features:
@@ -44,6 +53,7 @@ def dense(data: Data, request: Request) -> Features:
     rank, predictors = min(rows, features), math.prod(data.family.shape)
     # The solver holds copies of the design, of its reduction to full rank, and of the Hessian.
     entries = 4 * rows * features + (4 + predictors) * rows * rank + 11 * (predictors * rank) ** 2
+    entries += 3 * request.saves * rows * features * predictors
     data.design.require_memory(_BYTES_OF_JAX + 8 * entries)
     X = data.design.dense()
     means = np.average(X, axis=0, weights=data.weights)
@@ -52,13 +62,16 @@ def dense(data: Data, request: Request) -> Features:
     centre, scale = np.zeros_like(deviations), np.ones_like(deviations)
     if request.standardize:
         centre, scale = means * request.intercept, np.where(deviations > 0, deviations, 1)
+        scale[data.terms.ties > 0] = 1  # A spline's features are in the units of its penalty.
         X = (X - centre) / scale
     return Features(X, deviations, centre, scale)
 
 
 def sparse(data: Data, request: Request) -> Features:
     design, shares = data.design, data.weights / data.weights.sum()
-    design.require_memory(64 * len(shares) * len(design.blocks) + 32 * len(design.names) ** 2)
+    rows, features = len(shares), len(design.names)
+    of_leverages = 1600 * (rows + features) if needs_probes(data) else 32 * features**2
+    design.require_memory(64 * rows * len(design.blocks) + of_leverages)
     blocks, deviations, centre = [], [], []
     for block in design.blocks:
         if block.width == 1 and (block.feature == 0).all():

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxlearn.cli.arguments.names import matching_name
+from jaxlearn.cli.commands.loo.terms import Terms, with_terms
 from jaxlearn.cli.console import say
+from jaxlearn.loo import metrics
 from jaxlearn.loo.families import FAMILIES, Family
 from jaxlearn.tables import Options
 from jaxlearn.tables.design import Design, label_text, read_design
@@ -39,9 +42,24 @@ class Request:
     folds: int | None
     refit: int
     categorical: Sequence[str]
+    settings: dict[str, Any]
+    """The family's fields that were given as options."""
+    smooth: Sequence[str]
+    splines: int
+    unpenalised: Sequence[str]
+    metric: str | None
+    standard_errors: str | None
+    saves: bool
+
+    @property
+    def measure(self) -> Any:
+        return self.metric and getattr(metrics, self.metric)
 
     def __post_init__(self) -> None:
         family = FAMILIES[self.family]
+        if self.settings.keys() <= vars(family).keys():
+            family = dataclasses.replace(family, **self.settings)  # type: ignore[type-var]
+            family.check(np.ones(0))
         takes_no = f"--family {self.family} takes no"
         conflicts = {
             "--alpha must be finite and at least 0": not 0 <= (self.alpha or 0) < math.inf,
@@ -53,8 +71,11 @@ class Request:
             f"{takes_no} --exposure, which is for a log link, as in --family poisson": (
                 self.exposure and family.link != "log"
             ),
-            f"{takes_no} --offset and no --l1-ratio": family.shape
-            and (self.offset or self.l1_ratio),
+            f"{takes_no} --offset": family.shape and self.offset,
+            "--smooth has a penalty of its own, and takes no --l1-ratio": self.smooth
+            and self.l1_ratio,
+            "--metric is for tuning, so pass it or --alpha": self.metric and self.alpha is not None,
+            **{f"{takes_no} --{name}": name not in vars(family) for name in self.settings},
         }
         for message, applies in conflicts.items():
             if applies:
@@ -63,6 +84,7 @@ class Request:
 
 class Data(NamedTuple):
     design: Design
+    terms: Terms
     family: Family
     y: np.ndarray
     classes: list[str]
@@ -87,27 +109,24 @@ def read(path: Path, request: Request, reading: dict[str, Any]) -> Data:
         design = _design(path, request, Options(**reading, drop_incomplete=True))
     if len(design.lines) < 2:
         raise ValueError(f"{path} has one row of data; leaving one out needs more")
+    design, terms = with_terms(design, request.smooth, request.splines, request.unpenalised)
+    if request.alpha is None and not terms.factor.any():
+        raise ValueError(
+            "every feature is --unpenalised, so there is nothing to tune; pass --alpha 0"
+        )
 
-    def column(name: str, holds: Any, expectation: str) -> np.ndarray:
-        values = design.named[name]
-        if (wrong := np.flatnonzero(~holds(values))).size:
-            place = f"{path}: line {design.lines[wrong[0]]}, column {name!r}"
-            raise ValueError(f"{place}: {values[wrong[0]]:.12g} is not {expectation}")
-        return values
-
+    column = functools.partial(checked_column, path, design)
     y, family, classes = design.named[request.target], FAMILIES[request.family], list[str]()
+    family = dataclasses.replace(family, **request.settings)  # type: ignore[type-var]
     if family.has_labels:
         y, classes = _classes(y, request)
         if family.shape:
             family = dataclasses.replace(family, classes=len(classes))  # type: ignore[type-var]
     else:
         column(request.target, family.allows, family.responses)
-    weights, offset = np.ones(len(y)), design.named.get(request.offset or "")
+    weights, offset = np.ones(len(y)), checked_offset(path, design, request.offset, family)
     if request.weights:
         weights = column(request.weights, lambda w: w >= 0, "a weight, which is at least 0")
-    if request.offset and family.link == "log":
-        expectation = "a logarithm of a rate; for time or size, pass --exposure and not --offset"
-        column(request.offset, lambda shift: abs(shift) <= _MOST_LOG_RATE, expectation)
     is_unexposed = np.zeros(len(y), bool)
     if request.exposure:
         expectation = "an exposure, which is above 0, or is 0 in a row whose count is 0"
@@ -117,6 +136,7 @@ def read(path: Path, request: Request, reading: dict[str, Any]) -> Data:
         is_unexposed = exposure == 0
     return Data(
         design=design,
+        terms=terms,
         family=family,
         y=y,
         classes=classes,
@@ -125,6 +145,24 @@ def read(path: Path, request: Request, reading: dict[str, Any]) -> Data:
         groups=design.named.get(request.groups or ""),
         is_unexposed=is_unexposed,
     )
+
+
+def checked_column(
+    path: Path, design: Design, name: str, holds: Any, expectation: str
+) -> np.ndarray:
+    """A column that was set aside, if ``holds`` is true of all its numbers."""
+    values = design.named[name]
+    if (wrong := np.flatnonzero(~holds(values))).size:
+        place = f"{path}: line {design.lines[wrong[0]]}, column {name!r}"
+        raise ValueError(f"{place}: {values[wrong[0]]:.12g} is not {expectation}")
+    return values
+
+
+def checked_offset(path: Path, design: Design, name: str | None, family: Family) -> Any:
+    if not name or family.link != "log":
+        return design.named.get(name or "")
+    expectation = "a logarithm of a rate; for time or size, pass --exposure and not --offset"
+    return checked_column(path, design, name, lambda u: abs(u) <= _MOST_LOG_RATE, expectation)
 
 
 def _design(path: Path, request: Request, options: Options) -> Design:
@@ -139,6 +177,7 @@ def _design(path: Path, request: Request, options: Options) -> Design:
         drop_first=request.alpha == 0 or (request.intercept and request.l1_ratio == 1),
         intercept=request.intercept,
         target=request.target,
+        unpenalised=request.unpenalised,
     )
 
 

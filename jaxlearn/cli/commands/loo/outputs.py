@@ -11,6 +11,7 @@ from jaxlearn.core.output import aligned, inert, plain, printable, replacing
 from jaxlearn.core.status import Status
 from jaxlearn.report.labels import rounded
 from jaxlearn.tables.design import label_text
+from jaxlearn.tables.spelling import is_number
 
 _MOST_COEFFICIENTS = 40
 
@@ -23,15 +24,17 @@ def title(found: Analysis) -> str:
 
 
 def to_text(found: Analysis, top: int) -> str:
-    request, design, (alpha, est, tuned) = found.request, found.data.design, found.outcome
+    request, design, (_, est, tuned) = found.request, found.data.design, found.outcome
     dropped = f" ({design.left_out:,} more dropped)" if design.left_out else ""
     unit = "row" if request.groups is None and request.folds is None else "group"
     lines = [
         printable(title(found)),
         f"{len(design.lines):,} rows{dropped}, {len(design.names):,} feature"
         + "s" * (len(design.names) > 1),
-        f"alpha {alpha:.4g}{', tuned' if tuned else ''};"
-        f" {est.leverage.sum():.1f} degrees of freedom",
+        f"alpha {_alphas(found)}{', tuned' if tuned else ''}"
+        + f" on the {request.metric}".replace("_", " ") * bool(request.metric)
+        + f"; {est.leverage.sum():.1f} degrees of freedom",
+        *([] if est.dispersion is None else [f"dispersion {est.dispersion:.4g}, estimated"]),
         "",
         f"With each {unit} left out, ± one standard error:",
         *aligned((n.replace("_", " "), rounded(*map(float, s))) for n, s in found.scores.items()),
@@ -40,6 +43,11 @@ def to_text(found: Analysis, top: int) -> str:
         lines.append(f"These omit the rows that cannot be predicted from the others: {flagged:,}.")
     if unexposed := np.count_nonzero(found.data.is_unexposed):
         lines.append(f"Rows with no exposure and no count add nothing: {unexposed:,}.")
+    if found.noise is not None:
+        lines.append(
+            f"Random probes gave the leverages, which adds a noise of ± {found.noise:.2g} to the"
+            " risk, and slightly raises the other scores."
+        )
     if "auc" in found.scores:
         lines.append(
             f"There is no AUC, since a class has no row that can be predicted without its {unit}."
@@ -55,23 +63,22 @@ def to_text(found: Analysis, top: int) -> str:
     if top:
         rows = _rows(found, found.most_influential(top))
         shown = [name for name in rows if name not in ("left_out_predictor", "refitted")]
-        table = zip(*([name, *map(_short, rows[name])] for name in shown), strict=True)
-        lines += ["", f"The most influential {unit}s:", *aligned(table)]
+        lines += ["", f"The most influential {unit}s:", *as_table({n: rows[n] for n in shown})]
     return "\n".join(lines)
 
 
 def to_json(found: Analysis, top: int) -> str:
     """Unrounded. ``risk`` is null if any row is flagged."""
-    request, design, (alpha, est, tuned) = found.request, found.data.design, found.outcome
+    request, design, (_, est, tuned) = found.request, found.data.design, found.outcome
     rows = _rows(found, found.most_influential(top))
     record = {
-        "alpha": alpha,
+        "alpha": found.alpha,
         "risk": est.risk,
         "status": Status(int(est.status)).name,
         "family": request.family,
         "l1_ratio": request.l1_ratio,
         "tuned": tuned is not None,
-        "edge": tuned.edge if tuned else None,
+        "edge": tuned.edge if tuned and not found.curves else None,
         "rows": len(design.lines),
         "rows_dropped": design.left_out,
         "flagged_lines": design.lines[est.row_status != 0],
@@ -82,14 +89,33 @@ def to_json(found: Analysis, top: int) -> str:
         "features": design.names,
         "coef": found.coef,
         "intercept": found.intercept,
+        "dispersion": found.errors.dispersion if found.errors else est.dispersion,
+        "standard_errors": found.errors
+        and {"coef": found.errors.coef, "intercept": found.errors.intercept},
+        "smooths": found.curves,
+        "noise": found.noise,
         "influential": [dict(zip(rows, r, strict=True)) for r in zip(*rows.values(), strict=True)],
     }
     return json.dumps(plain(record), allow_nan=False)
 
 
-def save_rows(found: Analysis, path: Path) -> None:
-    import pandas as pd
+def as_table(columns: dict[str, Any]) -> list[str]:
+    """Lines for a terminal."""
+    return aligned(
+        zip(*([name, *map(_short, cells)] for name, cells in columns.items()), strict=True)
+    )
 
+
+def save_columns(columns: dict[str, np.ndarray], path: Path) -> None:
+    """A CSV file in which the user's text stays text. A cell that is a number needs no guard."""
+
+    def guarded(cells: np.ndarray) -> Any:
+        return [c if is_number(c) else inert(c) for c in cells] if cells.dtype == object else cells
+
+    _save({inert(name): guarded(cells) for name, cells in columns.items()}, path)
+
+
+def save_rows(found: Analysis, path: Path) -> None:
     columns = _rows(found, np.arange(len(found.losses)))
     if found.data.family.shape:
         columns |= {
@@ -103,6 +129,12 @@ def save_rows(found: Analysis, path: Path) -> None:
     ):
         if source is not None and named[source].dtype == object:
             columns[name] = list(map(inert, columns[name]))
+    _save(columns, path)
+
+
+def _save(columns: dict[str, Any], path: Path) -> None:
+    import pandas as pd
+
     with replacing(path) as file:
         pd.DataFrame(columns).to_csv(file, index=False)
 
@@ -147,19 +179,44 @@ def _rows(found: Analysis, rows: np.ndarray) -> dict[str, Any]:
     return {name: np.asarray(column)[rows].tolist() for name, column in columns.items()}
 
 
+def _alphas(found: Analysis) -> str:
+    terms = found.data.terms
+    parts = [
+        f"{curve.alpha:.4g} for the curve of {printable(curve.column)}" for curve in found.curves
+    ]
+    if not parts or terms.factor[terms.ties == 0].any():
+        parts.append(f"{found.alpha:.4g}" + " for the rest" * bool(parts))
+    return ", ".join(parts)
+
+
 def _coefficients(found: Analysis) -> list[str]:
     """In the table's order; of very many, those that move the predictor most."""
     coef, names = found.coef.reshape(len(found.coef), -1), found.data.design.names
-    effects = coef * found.deviations[:, None]
-    shown = np.sort(np.argsort(-abs(effects).max(axis=1), kind="stable")[:_MOST_COEFFICIENTS])
+    effects, plain_features = (
+        coef * found.deviations[:, None],
+        np.flatnonzero(found.data.terms.ties == 0),
+    )
+    order = np.argsort(-abs(effects[plain_features]).max(axis=1), kind="stable")
+    shown = np.sort(plain_features[order[:_MOST_COEFFICIENTS]])
     heads, intercept = found.data.classes, list(map(_short, np.atleast_1d(found.intercept)))
     if found.coef.ndim == 1:
         heads, coef = ["coefficient", "per s.d."], np.hstack([coef, effects])
         intercept.append("")
+    if errors := found.errors:
+        heads = [*heads, *(["s.e."] if found.coef.ndim == 1 else (f"s.e. {c}" for c in heads))]
+        coef = np.column_stack([coef, errors.coef])
+        intercept += map(_short, np.atleast_1d(errors.intercept))
     table = [["", *heads], *[["(intercept)", *intercept]] * found.request.intercept]
     lines = aligned(table + [[names[j], *map(_short, coef[j])] for j in shown])
-    if more := len(names) - len(shown):
+    if more := len(plain_features) - len(shown):
         lines.append(f"{more:,} features of smaller effect are not shown; --json has them all.")
+    if errors and np.any(found.outcome.alpha * found.data.terms.factor):
+        lines.append(
+            "The penalty pulls coefficients towards 0, and the standard errors leave out that bias."
+            " For tests and confidence intervals, pass --alpha 0."
+        )
+    if found.curves:
+        lines.append("--figure draws each curve with a band, and --json lists them.")
     return lines
 
 
