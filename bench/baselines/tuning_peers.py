@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from typing import Any
 
 import numpy as np
 from measure import timed
@@ -9,6 +10,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_score
 
 
 def _cross_validated(solver: str, X: np.ndarray, y: np.ndarray, test: tuple) -> dict[str, float]:
@@ -20,6 +22,13 @@ def _cross_validated(solver: str, X: np.ndarray, y: np.ndarray, test: tuple) -> 
 
 
 lbfgs, newton_cholesky = (partial(_cross_validated, name) for name in ("lbfgs", "newton-cholesky"))
+
+
+def five_folds(X: Any, y: np.ndarray) -> dict[str, float]:
+    """The cross-validated log loss at a penalty of 1, with scikit-learn's defaults."""
+    with warnings.catch_warnings(action="ignore"):
+        scores = cross_val_score(LogisticRegression(), X, y, cv=5, scoring="neg_log_loss")
+    return {"value": -scores.mean()}
 
 
 def wide(X: np.ndarray, y: np.ndarray) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Tuning a logistic regression's penalty by leave-one-out, and fits on wide and tall data."""
+"""Tuning a logistic regression's penalty, and fits on wide, tall and sparse data."""
 
 from functools import partial
 from typing import Any
@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from baselines.numpy_regression import newton
 from measure import timed
+from scipy.sparse import csr_array
 from scipy.special import expit
 from workload import Baseline, Metrics, Workload, same_by_seed
 
@@ -35,6 +36,34 @@ def _tune(X: np.ndarray, y: np.ndarray, test: Any = None) -> dict[str, float]:
         u = test[0] @ np.asarray(tuned.estimate.coef) + float(tuned.estimate.intercept)
         value = np.mean(np.logaddexp(0, u) - test[1] * u)
     return {"seconds": seconds, "value": float(value), "alpha": float(tuned.alpha)}
+
+
+def _sparse_inputs(seed: int, *, rows: int, features: int, per_row: int) -> dict[str, Any]:
+    """Standard normal entries in random columns. The true predictor has the variance 4."""
+    rng = np.random.default_rng(seed)
+    columns = rng.integers(features, size=rows * per_row, dtype=np.int32)
+    starts = np.arange(rows + 1, dtype=np.int32) * per_row
+    X = csr_array((rng.normal(size=rows * per_row), columns, starts), (rows, features))
+    X.sum_duplicates()
+    u = X @ rng.normal(size=features) * 2 / per_row**0.5
+    return {"X": X, "y": (rng.random(rows) < expit(u)).astype(float)}
+
+
+def _randomized(X: csr_array, y: np.ndarray) -> dict[str, float]:
+    found = loo.randomized(jax.random.key(0), X, y, loo.Logistic(), 1.0)
+    return {"value": found.risk, "error": found.standard_error, "products": found.products}
+
+
+def _sparse(rows: int, per_row: int, **fields: Any) -> Workload:
+    return Workload(
+        "`randomized`, {rows:,} × {features:,}, {per_row} non-zeros a row",
+        {"rows": rows, "features": 50_000, "per_row": per_row},
+        *(_sparse_inputs, _randomized),
+        quick={"rows": 2000, "features": 200, "per_row": 10},
+        figures={name: (name, np.mean) for name in ("error", "products")},
+        section="Leave-one-out",
+        **fields,
+    )
 
 
 def _same_risk_as_numpy(ours: Metrics, X: np.ndarray, y: np.ndarray) -> None:
@@ -71,6 +100,8 @@ def _both_kinds(
 
 # Two ways to choose a penalty give similar losses, and not equal ones.
 _CROSS_VALIDATION = _peer("L-BFGS", "lbfgs", 0.1), _peer("Newton", "newton_cholesky", 0.1)
+# Each fold trains on four fifths of the rows, and so has a higher loss.
+_FIVE_FOLDS = _peer("5 folds", "five_folds", 0.15)._replace(target=1)
 
 WORKLOADS = (
     _both_kinds(
@@ -82,4 +113,9 @@ WORKLOADS = (
     | _both_kinds("wide", _estimate, 200, 5000, baselines=[_peer("L-BFGS", "wide", 1.1e-3)])
     | _both_kinds("tall", _estimate, 100_000, 100, check=_same_risk_as_numpy)
     | _both_kinds("tall-tuning", _tune, 100_000, 100, check=_same_risk_as_numpy, most_repeats=1)
+    | {
+        "sparse": _sparse(100_000, 50, baselines=[_FIVE_FOLDS]),
+        "sparse-denser": _sparse(100_000, 500, most_repeats=1),
+        "sparse-longer": _sparse(1_000_000, 50, most_repeats=1),
+    }
 )

@@ -125,7 +125,7 @@ def checked_model(
         matrices, ok = matrices.reshape(-1, features, features), ok & are_valid
         if alpha.ndim:
             require_shape("alpha", alpha, (len(matrices),), "one for each matrix, or be one number")
-        penalty = Quadratic(matrices, np.ones(len(matrices), dtype))
+        penalty = Quadratic(matrices, strengths=np.ones(len(matrices), dtype))
     elif penalty is not None:
         require_shape("alpha", alpha, (), "as it multiplies the penalty")
         penalty = as_function("penalty", penalty, np.zeros((features, *classes), dtype))

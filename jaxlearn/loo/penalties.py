@@ -22,7 +22,7 @@ class Quadratic:
 
     matrices: jax.Array
     """Shape [k, d, d]."""
-    strengths: jax.Array
+    strengths: Any
 
     def __call__(self, coef: jax.Array) -> jax.Array:
         total = (self.strengths[:, None, None] * self.matrices).sum(axis=0)

@@ -31,6 +31,8 @@ def scores(key, h):
     measures += loo.metrics.loss, loo.metrics.log_loss, loo.metrics.error_rate
     bound = loo.error_bound(loo.Logistic(), rows=100, features=5, lam=h)
     bound += loo.alpha_from_lambda(h, rows=100)
+    families = loo.Gamma(), loo.Probit()
+    bound += sum(family.deviance(u[:, 0], jnp.full(24, h)).sum() for family in families)
     return bound, [measure(u, LABELS, loo.Multinomial(2), groups=folds) for measure in measures]
 
 
@@ -82,10 +84,29 @@ LARGE_KERNELS = {
         lambda h: loo.Multinomial(2),
         groups=lambda key, h: loo.Groups.folds(key, 24, 4),
     ),
+    "intervals": regression_by_key(
+        loo.intervals,
+        lambda h: loo.Tweedie(1 + h),
+        X_new=lambda key, h: jnp.full((3, 7), h),
+        scaled=lambda key, h: True,
+    ),
+    "sets of a multinomial lasso": regression_by_key(
+        loo.intervals,
+        lambda h: loo.Multinomial(2),
+        X_new=lambda key, h: jnp.full((3, 7), h),
+        l1_ratio=lambda key, h: h,
+    ),
+    "standard_errors with an estimated dispersion": regression_by_key(
+        loo.standard_errors, lambda h: loo.NegativeBinomial(None)
+    ),
+    "penalty matrices": regression_by_key(
+        loo.fit, loo.Huber, penalty=lambda key, h: [h * jnp.eye(7, dtype=h.dtype)]
+    ),
     "tune": regression_by_key(loo.tune, lambda h: loo.Poisson(), ties=lambda key, h: np.arange(7)),
 }
 
 NOT_KERNELS = {
-    "loo": "Estimate Family Fit Refits Tuned TuningWarning",
+    "loo": "Estimate Family Fit Intervals RandomizedEstimate Refits Spline StandardErrors Tuned"
+    " TuningWarning randomized",
     "loo.metrics": "Score",
 }

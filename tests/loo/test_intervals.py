@@ -45,7 +45,10 @@ def test_too_few_rows_give_unbounded_intervals_and_a_failed_fit_gives_nan():
     found = loo.intervals(X, y, loo.Gaussian(), X[29:], 2.0, 0.99)
     assert found.status == 0 and (found.upper == np.inf).all() and (found.lower == -np.inf).all()
     call = jax.jit(lambda alpha, level: loo.intervals(X * 0, y, loo.Gaussian(), X, alpha, level))
-    for found, status in ((call(0.0, 0.9), Status.SINGULAR), (call(1.0, 1.5), Status.INVALID_INPUT)):
+    for found, status in (
+        (call(0.0, 0.9), Status.SINGULAR),
+        (call(1.0, 1.5), Status.INVALID_INPUT),
+    ):
         assert found.status == status and np.isnan([found.mean, found.lower, found.upper]).all()
 
 

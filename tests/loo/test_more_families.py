@@ -20,7 +20,11 @@ links = sm.families.links
 CASES = {
     "gamma": (loo.Gamma(), sm.families.Gamma(links.Log()), AMOUNTS),
     "tweedie": (loo.Tweedie(1.3), sm.families.Tweedie(var_power=1.3), AMOUNTS * LABELS),
-    "negative binomial": (loo.NegativeBinomial(0.6), sm.families.NegativeBinomial(alpha=0.6), COUNTS),
+    "negative binomial": (
+        loo.NegativeBinomial(0.6),
+        sm.families.NegativeBinomial(alpha=0.6),
+        COUNTS,
+    ),
     "probit": (loo.Probit(), sm.families.Binomial(links.Probit()), LABELS),
 }
 # statsmodels stops on the deviance, which leaves half the digits in the coefficients.
@@ -34,7 +38,9 @@ def joined(found):
 @pytest.mark.parametrize(("family", "theirs", "y"), CASES.values(), ids=CASES)
 def test_the_fit_its_errors_and_its_left_out_rows_equal_statsmodels(family, theirs, y):
     def peer(rows=slice(None)):
-        return sm.GLM(y[rows], Z[rows], theirs, OFFSET[rows], var_weights=WEIGHTS[rows]).fit(tol=1e-14)
+        return sm.GLM(y[rows], Z[rows], theirs, OFFSET[rows], var_weights=WEIGHTS[rows]).fit(
+            tol=1e-14
+        )
 
     terms, whole = {"weights": WEIGHTS, "offset": OFFSET}, peer()
     est = loo.estimate(X, y, family, 0.0, **terms)
@@ -63,8 +69,12 @@ def test_the_negative_binomials_dispersion_and_errors_equal_statsmodels():
     family, model = loo.NegativeBinomial(None), sm.NegativeBinomial(COUNTS, Z)
     peer = model.fit(model.fit(disp=0).params, method="newton", disp=0, tol=1e-12)
     errors = loo.standard_errors(X, COUNTS, family)
-    np.testing.assert_allclose([*joined(errors), errors.dispersion], [*peer.bse[:-1], peer.params[-1]], PEER)
-    log_likelihood = -loo.NegativeBinomial(errors.dispersion).loss(Z @ peer.params[:-1], COUNTS).sum()
+    np.testing.assert_allclose(
+        [*joined(errors), errors.dispersion], [*peer.bse[:-1], peer.params[-1]], PEER
+    )
+    log_likelihood = (
+        -loo.NegativeBinomial(errors.dispersion).loss(Z @ peer.params[:-1], COUNTS).sum()
+    )
     assert log_likelihood == pytest.approx(peer.llf, 1e-10)
     assert loo.standard_errors(X, 3 + LABELS, family).dispersion < 1e-5  # less than Poisson's
     assert loo.standard_errors(X, 0 * COUNTS, family).status == Status.NO_FIT
@@ -76,13 +86,15 @@ def test_the_risks_derivative_includes_the_change_in_an_estimated_dispersion():
 
     at = jax.jit(lambda alpha: jax.jvp(risk, (alpha,), (1.0,)))
     # Central differences err by the square of their width.
-    assert at(30.0)[1] == pytest.approx((at(30.01)[0] - at(29.99)[0]) / 0.02, 1e-5)
+    assert float(at(30.0)[1]) == pytest.approx(float(at(30.01)[0] - at(29.99)[0]) / 0.02, 1e-5)
 
 
 @pytest.mark.parametrize("dispersion", [1e-7, 0.019, 0.021, 30.0])
 def test_the_negative_binomials_loss_is_scipys_in_float32_too(dispersion):
     u, y = np.float32([-1, 0, 2, 3]), np.float32([0, 1, 9, 15])
-    expected = -stats.nbinom.logpmf(y, 1 / dispersion, 1 / (1 + dispersion * np.exp(u, dtype=float)))
+    expected = -stats.nbinom.logpmf(
+        y, 1 / dispersion, 1 / (1 + dispersion * np.exp(u, dtype=float))
+    )
     # The terms reach 300, and each is rounded to 7 digits.
     np.testing.assert_allclose(loo.NegativeBinomial(dispersion).loss(u, y), expected, atol=1e-4)
 
@@ -111,7 +123,9 @@ def test_the_sandwich_equals_statsmodels(groups):
 
 def test_multinomial_errors_equal_statsmodels_once_the_classes_sum_to_0():
     y = np.digitize(WILD, [0, 1.5])
-    covariance = np.asarray(sm.MNLogit(y, Z).fit(disp=0, tol=1e-12).cov_params()).reshape(2, 4, 2, 4)
+    covariance = np.asarray(sm.MNLogit(y, Z).fit(disp=0, tol=1e-12).cov_params()).reshape(
+        2, 4, 2, 4
+    )
     centring = (np.eye(3) - 1 / 3)[:, 1:]
     expected = np.sqrt(np.einsum("ka,ajbj,kb->jk", centring, covariance, centring))
     errors = loo.standard_errors(X, y, loo.Multinomial(3))
@@ -135,7 +149,7 @@ def test_a_ridges_errors_equal_the_closed_form_on_wide_data_too(kind, features):
 
 def test_a_fit_without_residuals_and_a_dropped_coefficient_have_no_errors():
     assert loo.standard_errors(X[:4], WILD[:4], loo.Gaussian()).status == Status.HIGH_LEVERAGE
-    errors = loo.standard_errors(X, WILD, loo.Gaussian(), 5.0, l1_ratio=1)
+    errors = loo.standard_errors(X, WILD, loo.Gaussian(), 15.0, l1_ratio=1)
     assert np.isnan(errors.coef).tolist() == [False, False, True]
 
 

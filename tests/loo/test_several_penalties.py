@@ -104,7 +104,9 @@ def test_the_multinomial_lasso_is_optimal_and_steps_on_its_active_coefficients(c
         g, w = moments(family, Z @ theta + offset, y)
         g, w, penalty = g * weights[:, None], w * weights[:, None, None], np.c_[[alpha] * 4 + [0]]
         gradient, active = Z.T @ g + penalty * (1 - ratio) * theta, theta != 0
-        np.testing.assert_allclose((gradient + penalty * ratio * np.sign(theta))[active], 0, atol=1e-7)
+        np.testing.assert_allclose(
+            (gradient + penalty * ratio * np.sign(theta))[active], 0, atol=1e-7
+        )
         assert (abs(gradient) <= penalty * ratio + 1e-7).all() and abs(est.intercept.sum()) < 1e-9
 
         active[-1] = True
@@ -112,7 +114,9 @@ def test_the_multinomial_lasso_is_optimal_and_steps_on_its_active_coefficients(c
         for row in range(0, 60, 10):
             kept, change = np.arange(60) != row, np.zeros_like(theta)
             hessian = np.einsum("ni,nj,nab->iajb", Z[kept], Z[kept], w[kept])[active][:, active]
-            change[active] = np.linalg.pinv(hessian + ridge, 1e-11) @ np.outer(Z[row], g[row])[active]
+            change[active] = (
+                np.linalg.pinv(hessian + ridge, 1e-11) @ np.outer(Z[row], g[row])[active]
+            )
             expected = family.mean(est.fitted[row] + Z[row] @ change)
             np.testing.assert_allclose(family.mean(est.predictions[row]), expected, 1e-6)
         zeros += (~active).sum()
@@ -122,14 +126,18 @@ def test_the_multinomial_lasso_is_optimal_and_steps_on_its_active_coefficients(c
 def test_the_multinomial_lasso_equals_scikit_learns_and_has_a_derivative():
     X, y, _, _ = synthetic(loo.Multinomial(3), 60, 4)
     X = X - X.mean(axis=0)
-    peer = linear_model.LogisticRegression(C=0.5, l1_ratio=1, solver="saga", tol=1e-11, max_iter=10**5)
+    peer = linear_model.LogisticRegression(
+        C=0.5, l1_ratio=1, solver="saga", tol=1e-11, max_iter=10**5
+    )
 
     def estimate(alpha):
         return loo.estimate(X, y, loo.Multinomial(3), alpha, l1_ratio=1)
 
     np.testing.assert_allclose(estimate(2.0).coef.T, peer.fit(X, y).coef_, atol=1e-7)
     slope = jax.grad(lambda alpha: estimate(alpha).risk)(2.0)
-    assert slope == pytest.approx((estimate(2.0001).risk - estimate(1.9999).risk) / 2e-4, 1e-5)
+    assert float(slope) == pytest.approx(
+        float(estimate(2.0001).risk - estimate(1.9999).risk) / 2e-4, 1e-5
+    )
 
 
 def test_a_lasso_near_saturation_has_a_status_and_keeps_its_numbers():

@@ -164,5 +164,5 @@ def _standard_errors(
     status = status_code(~ok, Status.INVALID_INPUT, status)
     if isinstance(family, NegativeBinomial):
         scale = jnp.asarray(family.dispersion, scale.dtype)
-    found = nan_unless(status == 0, (errors, deviations(intercept), scale, of_contrasts))
-    return StandardErrors(*found, status=status)
+    found = StandardErrors(errors, deviations(intercept), scale, of_contrasts, status)
+    return StandardErrors(*nan_unless(status == 0, found))._replace(status=status)

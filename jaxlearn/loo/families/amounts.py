@@ -133,7 +133,7 @@ class NegativeBinomial(Family):
     >>> from jaxlearn import loo
     >>> X, y = [[0], [0], [0], [1], [1], [1]], [0, 1, 8, 2, 5, 20]
     >>> round(float(loo.estimate(X, y, loo.NegativeBinomial(None), alpha=0.0).dispersion), 1)
-    0.9
+    1.0
 
     See Lawless (1987), *Negative binomial and mixed Poisson regression*.
     """

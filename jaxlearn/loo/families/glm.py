@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import gammaln, log_ndtr, ndtri, xlog1py, xlogy
+from jax.scipy.stats import norm
 
 from jaxlearn.loo.families.base import Family
 
@@ -135,7 +136,13 @@ class Probit(Binomial):
         return -y * log_ndtr(u) - (1 - y) * log_ndtr(-u)
 
     def derivatives(self, u: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return Family.derivatives(self, u, y)
+        both, shares = jnp.stack([u, -u]), jnp.stack([y, 1 - y])
+        mills = jnp.exp(norm.logpdf(both) - log_ndtr(both))  # the inverse Mills ratio
+        slopes = shares * mills
+        return slopes[1] - slopes[0], (slopes * (mills + both)).sum(axis=0)
+
+    def in_domain(self, u: jax.Array, y: jax.Array) -> jax.Array:
+        return jnp.isfinite(u)
 
     def variance(self, u: jax.Array) -> jax.Array:
         return self.mean(u) * self.mean(-u)

@@ -47,7 +47,7 @@ def covariance(
     if has_free_dispersion and is_observed:  # The expected information does not couple the two.
         profile = Profile.at(fit)
         own_curvature = profile.curvature + matmul(profile.coupling, profile.coupling)
-        is_inside = problem.family.dispersion > 1.001 * least_dispersion(root.dtype)
+        is_inside = jnp.asarray(problem.family.dispersion) > 1.001 * least_dispersion(root.dtype)
         response = jnp.where(is_inside, profile.coupling / own_curvature, 0)
         lost = jnp.outer(profile.coupling, response)
         bread, meat = bread - lost, meat - lost

@@ -81,7 +81,7 @@ def _assemble(
     predictions, refitted = optimum.u + change, np.zeros(len(change), bool)
     refitted[np.argsort(-abs(change), kind="stable")[:refit]] = True
     refitted &= row_status == 0
-    for row in np.flatnonzero(refitted):
+    for row in np.flatnonzero(refitted).tolist():
         others = minimise(problem.without(row), method.hessian, method.tolerance, optimum.theta)
         predictions[row] = others.u[row]
     is_outside = np.isnan(problem.losses(predictions)) & (row_status == 0)

@@ -17,8 +17,9 @@ from jaxlearn.loo.sparse.problem import Problem
 
 ENTRIES_AT_ONCE = 2**20
 BATCHES = 16  # The jackknife leaves out each batch of the probes in turn.
-_CHANGE = 1e-3  # CG stops once its steps change the rows' squares by so little.
-_RESIDUAL = 1e-3
+# CG stops once its residual's square, and a step's square in the rows, are such shares of the whole.
+_RESIDUAL, _CHANGE = 1e-2, 1e-2
+_FEW_STEPS = 8
 _LEAST_SQUARE = 1e-20
 
 
@@ -60,16 +61,17 @@ def probed(
 ) -> Leverages:
     """From so many probes, which are a multiple of `BATCHES`."""
     rows, at_once = len(problem.y), vectors_at_once(problem)
+    tolerance = _CHANGE * (BATCHES / probes) ** 0.5  # It falls as the probes' own noise does.
     sums = np.zeros((2, BATCHES, rows))
     for first in range(0, probes, at_once):
-        parts = _probe(problem, optimum, random, min(at_once, probes - first))
+        parts = _probe(problem, optimum, random, min(at_once, probes - first), tolerance)
         for total, part in zip(sums, parts, strict=True):
             total += (part**2).reshape(rows, BATCHES, -1).sum(axis=2).T
     return Leverages(sums[0], sums[1], probes)
 
 
 def _probe(
-    problem: Problem, optimum: Optimum, random: np.random.Generator, count: int
+    problem: Problem, optimum: Optimum, random: np.random.Generator, count: int, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """zᵢ·ψ and εᵢ − wᵢ^½·zᵢ·ψ, each of the shape [n, count]."""
     assert isinstance(optimum.hessian, MatrixFree)
@@ -77,13 +79,14 @@ def _probe(
     noise = random.standard_normal((len(roots), count))
     target = problem.design.transposed_times(roots * noise)
     target += np.sqrt(problem.ridge)[:, None] * random.standard_normal(target.shape)
-    for now in optimum.hessian.iterates(target):
+    for steps, now in enumerate(optimum.hessian.iterates(target), 1):
         if now.residual.mean() > _RESIDUAL:
             continue
         # Each row is judged by its own size, since a slack near 0 needs many more digits.
         variance, slack = _row_squares(now.predictors), _row_squares(noise - roots * now.predictors)
         changes = _row_squares(now.change) * (1 / variance + optimum.curvature / slack)
-        if changes.mean(where=counts) <= _CHANGE:
+        # Where convergence is slow, many small steps are still to come.
+        if changes.mean(where=counts) * max(1, steps / _FEW_STEPS) ** 2 <= tolerance:
             break
     return now.predictors, noise - roots * now.predictors
 

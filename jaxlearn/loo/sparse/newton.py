@@ -9,7 +9,7 @@ from jaxlearn.loo.sparse.hessians import Hessian
 from jaxlearn.loo.sparse.problem import FitError, Problem
 
 _MOST_STEPS, _MOST_HALVINGS = 200, 60
-_STEP_ERROR = 0.1  # Each step is solved only so well, which takes the fewest products in all.
+_STEP_ERROR = 0.2  # Each step is solved only so well, as the next step mends its error.
 _SHORT_STEP = 0.5  # Over such a step, times the self-concordance, the quadratic model holds.
 _ROUNDING = 1e-13  # of a predictor
 
@@ -44,7 +44,7 @@ def minimise(
 
         residuals = abs(slope).sum() / curvature.sum()
         move = np.sqrt(abs(gradient @ step) / curvature.sum())
-        size = np.sqrt(curvature @ u**2 / curvature.sum())
+        size = np.sqrt((curvature * u**2).sum(where=curvature > 0) / curvature.sum())
         if move <= tolerance * residuals + _ROUNDING * size and (is_short or bound is None):
             u = u + change
             return Optimum(theta + step, u, problem.derivatives(u)[0], curvature, hessian)

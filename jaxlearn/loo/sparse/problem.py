@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +15,9 @@ from scipy.sparse import csr_array, hstack
 from jaxlearn.core.nodes import jit_by_class
 from jaxlearn.core.status import Status
 from jaxlearn.loo.families import Family
+
+_STRIPS = 2  # It is fixed, so that the order of the sums does not depend on the machine.
+_LEAST_ENTRIES_FOR_THREADS = 2**20
 
 
 class FitError(np.linalg.LinAlgError):
@@ -39,7 +44,7 @@ class Design:
     def times(self, theta: np.ndarray) -> np.ndarray:
         """Zθ, for θ of the shape [parameters] or [parameters, m]."""
         self.passes[theta[0].size] += 1
-        product: np.ndarray = self.X @ theta[: self.X.shape[1]]
+        product: np.ndarray = np.concatenate(self._by_strip(lambda X, _: X @ theta[: X.shape[1]]))
         if self.intercept:
             product += theta[-1]
         return product
@@ -47,7 +52,10 @@ class Design:
     def transposed_times(self, by_row: np.ndarray) -> np.ndarray:
         """Zᵀv, for v of the shape [n] or [n, m]."""
         self.passes[by_row[0].size] += 1
-        parts = self.X.T @ by_row, by_row.sum(axis=0, keepdims=True)
+        parts = (
+            sum(self._by_strip(lambda X, rows: X.T @ by_row[rows])),
+            by_row.sum(axis=0, keepdims=True),
+        )
         return np.concatenate(parts[: 1 + self.intercept])
 
     def moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,6 +71,17 @@ class Design:
         """Some rows of Z."""
         X = self.X[rows]
         return hstack([X, csr_array(np.ones((X.shape[0], int(self.intercept))))], "csr")
+
+    def _by_strip(self, product: Callable[[csr_array, slice], np.ndarray]) -> list[np.ndarray]:
+        if self.X.nnz < _LEAST_ENTRIES_FOR_THREADS:
+            return [product(self.X, slice(None))]
+        with ThreadPoolExecutor(_STRIPS) as threads:  # SciPy's products release Python's lock.
+            return list(threads.map(lambda strip: product(*strip), self._strips))
+
+    @functools.cached_property
+    def _strips(self) -> list[tuple[csr_array, slice]]:
+        edges = np.linspace(0, self.X.shape[0], _STRIPS + 1).astype(int)
+        return [(self.X[rows], rows) for rows in map(slice, edges, edges[1:])]
 
     @functools.cached_property
     def _squares(self) -> csr_array:
@@ -84,7 +103,7 @@ class Problem:
     def of(
         cls, X: Any, y: Any, family: Family, alpha: Any, intercept: bool, weights: Any, offset: Any
     ) -> "Problem":
-        offset = np.zeros(len(y)) if offset is None else np.where(weights > 0, offset, 0)
+        offset = np.zeros(len(y)) if offset is None else offset
         design, y = Design(X, bool(intercept)), np.asarray(y, float)
         return cls(family, design, y, weights, offset, np.zeros(0)).at(alpha)
 

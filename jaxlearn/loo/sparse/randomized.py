@@ -24,8 +24,6 @@ from jaxlearn.loo.sparse.estimate import Method, estimate
 from jaxlearn.loo.sparse.leverages import BATCHES
 from jaxlearn.loo.sparse.problem import FitError, Problem
 
-_MOST_PROBES = 1024
-
 
 class RandomizedEstimate(NamedTuple):
     """The outcome of `randomized`, in NumPy's float64. A fit that fails gives NaN."""
@@ -83,7 +81,8 @@ def randomized(
         family: The loss. It cannot be `Multinomial`.
         alpha: The ridge penalty α > 0, or one for each feature, shape [d], of which some may be 0.
         probes: How many probes to use, rounded up to a multiple of 16. By default they are doubled,
-            up to 1,024, until the standard error is under 0.7% of half the mean deviance.
+            until the standard error is under 0.7% of half the mean deviance, up to 1,024, or to
+            16,384 for few rows.
         intercept: As in `fit`, and so are ``weights`` and ``offset``.
         refit: How many rows to refit exactly, as in `estimate`.
         tolerance: The fit ends with a step that moves the predictors by less than this share of
@@ -115,15 +114,9 @@ def randomized(
         require_shape("alpha", alpha, (features,), "one for each feature, or be one number")
     if not alpha.any():
         raise ValueError("alpha must be above 0; for a fit without a penalty, use estimate")
-    first, most = (
-        (min(2**19 // rows, 256), _MOST_PROBES)
-        if probes is None
-        else (as_size("probes", probes, most=2**16), 0)
-    )
     seed = np.asarray(jax.random.bits(key, (4,), np.uint32))
-    method = Method(
-        as_chance("tolerance", tolerance), BATCHES * max(-(-first // BATCHES), 1), seed, most
-    )
+    first, most = _numbers_of_probes(probes, rows)
+    method = Method(as_chance("tolerance", tolerance), first, seed, most)
     refit = as_size("refit", refit, least=0, most=None)
 
     with jax.enable_x64(), np.errstate(all="ignore"):
@@ -155,6 +148,14 @@ def randomized(
         probes=probes or 0,
         products=_products(problem),
     )
+
+
+def _numbers_of_probes(probes: Any, rows: int) -> tuple[int, int]:
+    """The first and the most. The rows' errors average out, so many rows need few probes."""
+    first, most = min(2**19 // rows, 256), min(max(2**22 // rows, 2**10), 2**14)
+    if probes is not None:
+        first = most = as_size("probes", probes, most=2**16)
+    return BATCHES * max(-(-first // BATCHES), 1), most
 
 
 def _checked_matrix(X: Any) -> csr_array:

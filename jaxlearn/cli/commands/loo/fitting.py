@@ -8,6 +8,7 @@ import numpy as np
 from jaxlearn.cli.commands.loo import features
 from jaxlearn.cli.commands.loo.inputs import Data, Request
 from jaxlearn.loo import Groups, TuningWarning, metrics
+from jaxlearn.loo.families.amounts import given_dispersion
 from jaxlearn.loo.host import fit as dense
 from jaxlearn.loo.host import sparse
 from jaxlearn.loo.host.fit import Outcome
@@ -24,6 +25,7 @@ class Dense:
     def __init__(self, data: Data, request: Request, groups: Groups | None) -> None:
         self.features, self._data, self._request = features.dense(data, request), data, request
         self.noise: float | None = None
+        self._family = data.family
         self.options: dict[str, Any] = {
             "weights": data.weights,
             "offset": data.offset,
@@ -46,8 +48,9 @@ class Dense:
             if terms.smooths:  # A straight line is a smooth term's edge, and a fair answer.
                 warnings.filterwarnings("ignore", ".* edge of the range", TuningWarning)
             outcome = dense.fit_and_assess(
-                self.features.X, data.y, data.family, given, data.design.names, tuning, **options
+                self.features.X, data.y, self._family, given, data.design.names, tuning, **options
             )
+        self._family = given_dispersion(self._family, outcome.estimate.dispersion)
         return outcome if alpha is None else outcome._replace(alpha=alpha)
 
     def auc(self, outcome: Outcome) -> metrics.Score | None:

@@ -53,7 +53,7 @@ def predictions(
     if not is_finite.all():
         raise ValueError(
             f"{path}: line {design.lines[is_finite.argmin()]} is too far from the old rows for"
-            f" the model to have a mean; mend or remove such rows ({np.count_nonzero(~is_finite):,})"
+            f" the model to have a mean; mend or drop such rows ({np.count_nonzero(~is_finite):,})"
         )
     columns = _of_classes(model, found) if model.classes else _of_amounts(found)
     if clash := set(keep) & {"line", *columns}:
