@@ -41,10 +41,9 @@ def study(figure: Figure) -> None:
         for name, model in MODELS.items():
             with jax.enable_x64():
                 shares, sizes = map(np.array, jax.lax.map(partial(trial, *model, refit), keys))
-            points.append((shares.mean(), 1.96 * shares.std(ddof=1) / SEEDS**0.5))
-            print(
-                f"{name}, {label}: {points[-1][0]:.3f} ± {points[-1][1]:.3f}, size {sizes.mean():.2f}"
-            )
+            margin = 1.96 * shares.std(ddof=1) / SEEDS**0.5
+            points.append((shares.mean(), margin))
+            print(f"{name}, {label}: {shares.mean():.3f} ± {margin:.3f}, size {sizes.mean():.2f}")
         places = np.arange(len(MODELS)) + 0.2 * style - 0.1
         axes.errorbar(
             places, *np.transpose(points), ls="", label=label, **plotting.STYLES[style + 1]

@@ -35,7 +35,8 @@ def study(figure: Figure) -> None:
             points += [(errors.mean(), errors.std(ddof=1))] * (probes is not None)
             print(
                 f"{name}, {probes or 'default'} probes: mean {errors.mean():.2f}%, s.d."
-                f" {errors.std(ddof=1):.2f}%, worst {abs(errors).max():.2f}%, bar {bars.mean():.2f}%"
+                f" {errors.std(ddof=1):.2f}%, worst {abs(errors).max():.2f}%,"
+                f" bar {bars.mean():.2f}%"
             )
         places = np.array(PROBES) * 1.1**style
         axes.errorbar(

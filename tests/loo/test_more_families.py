@@ -56,6 +56,11 @@ def test_the_fit_its_errors_and_its_left_out_rows_equal_statsmodels(family, thei
     assert error < 0.05 * move
 
 
+def test_a_probit_of_separable_classes_has_no_fit():
+    fit = loo.estimate(X, X[:, 0] > 2, loo.Probit(), 0.0, weights=WEIGHTS, offset=OFFSET)
+    assert fit.status == Status.NO_FIT
+
+
 def test_gamma_with_the_inverse_link_on_scotland():
     data, family = sm.datasets.scotland.load_pandas(), loo.Gamma("inverse")
     est = loo.estimate(data.exog, data.endog, family, 0.0)

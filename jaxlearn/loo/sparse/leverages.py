@@ -17,7 +17,7 @@ from jaxlearn.loo.sparse.problem import Problem
 
 ENTRIES_AT_ONCE = 2**20
 BATCHES = 16  # The jackknife leaves out each batch of the probes in turn.
-# CG stops once its residual's square, and a step's square in the rows, are such shares of the whole.
+# CG stops once its residual's square, and a step's square in the rows, are such small shares.
 _RESIDUAL, _CHANGE = 1e-2, 1e-2
 _FEW_STEPS = 8
 _LEAST_SQUARE = 1e-20
