@@ -16,7 +16,7 @@ from jaxlearn.loo.solver.least_norm import FreeDirections
 from jaxlearn.loo.solver.multinomial_lasso import on_active_coefficients
 from jaxlearn.loo.solver.orthant import OrthantState, estimate_self_concordance, orthant_newton
 from jaxlearn.loo.solver.problem import Problem, Units, standardised
-from jaxlearn.loo.solver.verdict import Solution, judge
+from jaxlearn.loo.solver.verdict import Solution, judge, separates
 
 
 class FittedModel(NamedTuple):
@@ -81,6 +81,8 @@ def fit_model(model: Model, start: Coefficients | None = None) -> FittedModel:
         if linear_term is not None:  # Rounding may have given an active feature the wrong sign.
             is_lost |= (linear_term * fit.coefficients.coef < 0).any() & (status == 0)
         status, steps = status_code(is_lost, Status.NOT_CONVERGED, status), steps + found.steps
+    if model.family.self_concordance is None:  # A probit runs off too slowly for `judge` to see it.
+        status = status_code(separates(fixed, theta), Status.NO_FIT, status)
     if free is not None:
         is_ambiguous = ~free.are_harmless(model, units, fit.coefficients.coef)
         status = status_code(is_ambiguous & (status == 0), Status.SINGULAR, status)

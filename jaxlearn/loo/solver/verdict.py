@@ -51,17 +51,16 @@ def judge(problem: Problem, last: newton.NewtonState, intercept: bool) -> Soluti
     runs_off = (status != 0) & last.found_recession_direction & is_unpenalised
     if intercept:
         runs_off |= ~problem.resisting_rows().any(axis=1).all()
-    if problem.family.self_concordance is None and problem.penalty is None:
-        runs_off |= _separates(problem, optimum.u)
     status = status_code(runs_off, Status.NO_FIT, status)
     return Solution(optimum, leverage_error, steps=last.steps, status=status)
 
 
-def _separates(problem: Problem, u: jax.Array) -> jax.Array:
-    """Whether an unpenalised fit would lower every row's loss by growing, so that none exists."""
-    moves = jnp.stack([u - problem.offset, problem.offset - u])
-    is_free = (problem.ridge == 0).all() & (problem.linear_term is None)
-    return is_free & (moves.max(where=problem.resisting_rows(), initial=-jnp.inf) < 0)
+def separates(problem: Problem, theta: jax.Array) -> jax.Array:
+    """Whether nothing is penalised, and every row's loss would fall for ever as θ grew."""
+    change = matmul(theta, problem.design)
+    resisted = jnp.stack([change, -change]).max(where=problem.resisting_rows(), initial=-jnp.inf)
+    has_no_term = problem.linear_term is None and problem.penalty is None
+    return has_no_term & (problem.ridge == 0).all() & (resisted < 0)
 
 
 def _variances(last: newton.NewtonState) -> jax.Array:
