@@ -9,6 +9,7 @@ from jaxlearn.tables.spelling import is_number, is_word
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # In a tie the rarer wins: it is seldom there by chance.
 
+_MOST_TITLES = 5
 _QUOTED_OR_TAB = re.compile(r'("[^"]*")|\t')
 INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
 
@@ -61,6 +62,8 @@ def find_separator(lines: Sequence[str]) -> str:
     present = [s for s in SEPARATORS if any(s in line for line in lines)]
     if " " in present and any(_separates_words(lines, s) for s in present[:-1]):
         present.remove(" ")  # Spaces would only uncover the numbers in a text such as "10 to 20".
+    if "," in present and any(_has_names_without_commas(lines, s) for s in present if s in ";|\t"):
+        present.remove(",")  # Commas would only cut a line such as "1,5;west;2,5" at its decimals.
     best = max(present, key=score, default=",")
     return " " if best == "\t" and _mixes_spaces_and_tabs(lines) else best
 
@@ -84,6 +87,12 @@ def _separates_words(lines: Sequence[str], separator: str) -> bool:
     first, *rest = (_cells(line, separator) for line in lines)
     is_regular = len(first) > 1 and all(len(cells) == len(first) for cells in rest)
     return is_regular and all(map(is_word, first)) and not re.search(r"\d,\d", lines[0])
+
+
+def _has_names_without_commas(lines: Sequence[str], separator: str) -> bool:
+    """Whether a line with no comma, after any titles, names the columns of the lines below it."""
+    tops = range(min(len(lines) - 1, _MOST_TITLES + 1))
+    return any("," not in lines[top] and _separates_words(lines[top:], separator) for top in tops)
 
 
 def _mixes_spaces_and_tabs(lines: Sequence[str]) -> bool:

@@ -63,6 +63,7 @@ def test_a_saved_model_and_one_of_version_1_give_the_librarys_intervals(jaxlearn
     "text",
     [
         NEW[["site", "dose"]].to_csv(sep=";", decimal=","),
+        "New patients\n" + NEW.to_csv(index=False, sep=";", decimal=","),
         "New patients\n\n" + NEW.to_csv(index=False).upper().replace("\n", "\n,,\n"),
         NEW.assign(y=None, note=["a", None, "3 kg", "", "NA"]).to_csv(index=False, sep="\t"),
     ],
