@@ -150,7 +150,8 @@ def test_counts_with_an_estimated_dispersion_exposures_and_standard_errors(jaxle
     found = fitted(jaxlearn, f"{flags} --standard-errors model --save m", table)
     Z = sm.add_constant(FEATURES[:, [0, 2, 3]])
     model = sm.NegativeBinomial(counts, Z, exposure=days)
-    peer, errors = model.fit(model.fit(disp=0).params, "newton", disp=0), found["standard_errors"]
+    start = model.fit(np.full(5, 0.3), "nm", maxiter=2000, disp=0).params
+    peer, errors = model.fit(start, "newton", disp=0), found["standard_errors"]
     np.testing.assert_allclose(
         [found["intercept"], *found["coef"], found["dispersion"]], peer.params, 1e-6
     )
