@@ -55,6 +55,14 @@ def judge(problem: Problem, last: newton.NewtonState, intercept: bool) -> Soluti
     return Solution(optimum, leverage_error, steps=last.steps, status=status)
 
 
+def separates(problem: Problem, theta: jax.Array) -> jax.Array:
+    """Whether nothing is penalised, and every row's loss would fall for ever as θ grew."""
+    change = matmul(theta, problem.design)
+    resisted = jnp.stack([change, -change]).max(where=problem.resisting_rows(), initial=-jnp.inf)
+    has_no_term = problem.linear_term is None and problem.penalty is None
+    return has_no_term & (problem.ridge == 0).all() & (resisted < 0)
+
+
 def _variances(last: newton.NewtonState) -> jax.Array:
     """The root is triangular, though its derivative is not. So only here may that save work."""
     if last.curvature.ndim == 1:
