@@ -3,6 +3,7 @@
 import numpy as np
 from skactiveml.classifier import SklearnClassifier
 from skactiveml.pool import MonteCarloEER, UncertaintySampling
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
@@ -31,7 +32,7 @@ def _curve(X: np.ndarray, y: np.ndarray, budget: int, seed: int, looks_ahead: bo
         elif looks_ahead:
             shortlist = margin.query(X, known, model, fit_clf=False, batch_size=_CANDIDATES)
             strategy = MonteCarloEER(subtract_current=False, random_state=seed)
-            (row,) = strategy.query(X, known, model, fit_clf=False, candidates=shortlist)
+            (row,) = strategy.query(X, known, clone(model), candidates=shortlist)
         else:
             (row,) = margin.query(X, known, model, fit_clf=False)
         known[row] = y[row]

@@ -42,5 +42,5 @@ def _curves(title: str, run: Any, function: str, peer_seeds: int) -> Workload:
 
 WORKLOADS = {
     "uncertainty": _curves("Uncertainty sampling", active.run_uncertainty, "uncertainty", 16),
-    "expected-error": _curves("Expected error", active.run_expected_error, "expected_error", 3),
+    "expected-error": _curves("Expected error", active.run_expected_error, "expected_error", 2),
 }

@@ -68,6 +68,7 @@ _COMMON: dict[str, Any] = {
     "unit": "counts",
     "per_seed": ["edges", "points"],
     "kind": "sweep",
+    "block_size": 64,
     # A seed's points fill much of an accelerator, and each has a result to store.
     "accelerator": {"seeds": 16_384, "block_size": 1024},
     "quick": {"edges": 16, "points": 32, "seeds": 64},
@@ -77,13 +78,13 @@ _PLAIN_JAX = on_device("JAX", "plain_jax:stumps", same_values, 64, 1024)
 WORKLOADS = {
     "stumps": Workload(
         f"Stumps, {_TITLE}",
-        *(_SIZES, _stumps, _trial, [*_baselines("stumps", 12, 1), _PLAIN_JAX], 2048),
+        *(_SIZES, _stumps, _trial, [*_baselines("stumps", 20, 2), _PLAIN_JAX], 2048),
         operations=_stump_operations,
         **_COMMON,
     ),
     "trees": Workload(
         f"Trees of {{leaves}} leaves, {_TITLE}",
-        *(_SIZES | {"leaves": 4}, _trees, _trial, _baselines("trees", None, None), 512),
+        *(_SIZES | {"leaves": 4}, _trees, _trial, _baselines("trees", 40, None), 512),
         **_COMMON,
     ),
 }

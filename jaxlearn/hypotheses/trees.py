@@ -1,5 +1,6 @@
 """Decision trees on the unit cube."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +20,6 @@ from jaxlearn.core.checks import (
     require_shape,
 )
 from jaxlearn.core.loops import varying_like
-from jaxlearn.core.sampling import entry
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.built_in import BuiltInFamily, as_family
 from jaxlearn.hypotheses.family import Ball, Family, Site, Star, as_word, either
@@ -134,19 +134,16 @@ class TreeFamily(Family):
         return self.size - 1
 
     def label_bits(self, h: Tree, exceeds: jax.Array) -> jax.Array:
-        def descend(state: tuple, split: tuple) -> tuple[tuple, None]:
-            (in_leaf, labels), (new, leaf, label, is_above) = state, split
-            moved = (inside := entry(in_leaf, leaf)) & is_above
-            in_leaf = (
-                in_leaf.at[leaf].set(inside ^ moved, mode="clip").at[new].set(moved, mode="clip")
-            )
-            return (in_leaf, labels ^ moved & (labels ^ as_word(label))), None
-
-        root = varying_like(
-            (as_word(jnp.arange(self.size) == 0), as_word(h.label[0])), (h, exceeds)
-        )
-        splits = jnp.arange(1, self.size, dtype=jnp.int32), h.leaf, h.label[1:], exceeds
-        return jax.lax.scan(descend, root, splits)[0][1]
+        in_leaf, labels = [as_word(True)], as_word(h.label[0])
+        for split in range(self.size - 1):
+            moves = [
+                inside & exceeds[split] & as_word(h.leaf[split] == leaf)
+                for leaf, inside in enumerate(in_leaf)
+            ]
+            moved = functools.reduce(jnp.bitwise_or, moves)
+            in_leaf = [*map(jnp.bitwise_xor, in_leaf, moves), moved]
+            labels ^= moved & (labels ^ as_word(h.label[split + 1]))
+        return labels
 
     def _boxes(
         self, h: Tree, site: Site | None = None, are_shares: bool = False

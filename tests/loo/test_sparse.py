@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn import datasets, linear_model
 
 from jaxlearn import Status, loo
+from jaxlearn.loo.sparse import problem
 
 pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 
@@ -105,3 +106,15 @@ def test_a_missing_class_and_a_lone_row_have_statuses():
 def test_bad_input_is_named(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         loo.randomized(**{"key": KEY, "X": X, "y": LABELS, "family": loo.Logistic()} | options)
+
+
+@pytest.mark.parametrize("shape", [(50, 7), (7, 50)])
+def test_products_by_strips_are_those_of_the_dense_design(shape, monkeypatch):
+    monkeypatch.setattr(problem, "_LEAST_ENTRIES_FOR_STRIPS", 0)
+    monkeypatch.setattr(problem, "_ROWS_A_STRIP", 3)
+    rng = np.random.default_rng(0)
+    X = rng.integers(-2, 3, shape).astype(float)  # Whole numbers make every order of sums exact.
+    design, Z = problem.Design(sparse.csr_array(X), True), np.c_[X, np.ones(len(X))]
+    theta, by_row = rng.integers(9, size=(Z.shape[1], 4)) / 1, rng.integers(9, size=(len(Z), 4)) / 1
+    np.testing.assert_array_equal(design.times(theta), Z @ theta)
+    np.testing.assert_array_equal(design.transposed_times(by_row), Z.T @ by_row)

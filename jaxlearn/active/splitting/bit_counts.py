@@ -20,7 +20,7 @@ from jaxlearn.hypotheses.family import Family, as_word, stack_size
 _WORD = 32
 _EDGES_A_STEP = 8
 _MOST_CUTS = 8192  # in a batch of edges, so that their words stay in the second-level cache
-_MOST_CUTS_A_HYPOTHESIS = 64
+_MOST_CUTS_A_HYPOTHESIS = 15  # A tree's code grows with their square.
 _BUCKETS_A_CUT = 4
 # With fewer, comparing each point with each threshold is as quick.
 _FEWEST_CUTS_A_FEATURE = 32

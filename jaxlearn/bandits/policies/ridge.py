@@ -59,16 +59,19 @@ class Ridge(NamedTuple):
         For the square loss this is exact. For the log loss it is one Newton step, in which V
         gains xxᵀ times the loss's curvature at the present prediction.
         """
-        model, x = (arm, context) if context.ndim == 1 else (jnp.int32(0), entry(context, arm))
-        theta, root = entry(self.coefficients, model), entry(self.roots, model)
-        prediction = jax.nn.sigmoid(matmul(theta, x)) if logistic else matmul(theta, x)
+        # Every model takes a step, of size zero unless it is the arm's. That is quicker than
+        # picking one out, since the seeds of a vector play different arms.
+        x = context if context.ndim == 1 else entry(context, arm)
+        is_own = (jnp.arange(len(self.roots)) == arm) | (context.ndim > 1)
+        predictions = matmul(self.coefficients, x)
+        prediction = predictions.sum(where=is_own)
+        prediction = jax.nn.sigmoid(prediction) if logistic else prediction
         curvature = prediction * (1 - prediction) if logistic else 1
-        whitened = matmul(root, x)
-        direction, growth = matmul(whitened, root), 1 + curvature * (whitened**2).sum()
-        theta += direction * ((loss - prediction) / growth)
-        root -= jnp.outer(whitened * (curvature / (growth + jnp.sqrt(growth))), direction)
-        return Ridge(_with_row(self.coefficients, model, theta), _with_row(self.roots, model, root))
-
-
-def _with_row(rows: jax.Array, index: jax.Array, row: jax.Array) -> jax.Array:
-    return jax.lax.dynamic_update_index_in_dim(rows, row, index, 0, allow_negative_indices=False)
+        whitened = jnp.where(is_own[:, None], matmul(self.roots, x), 0)
+        direction = matmul(whitened.ravel(), self.roots.reshape(-1, len(x)))
+        growth = 1 + curvature * (whitened**2).sum()
+        step = jnp.where(is_own, (loss - prediction) / growth, 0)[:, None] * direction[None]
+        shrinkage = direction * (curvature / (growth + jnp.sqrt(growth)))
+        return Ridge(
+            self.coefficients + step, self.roots - whitened[..., None] * shrinkage[None, None]
+        )

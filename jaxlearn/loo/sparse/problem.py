@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
+import itertools
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from jaxlearn.core.nodes import jit_by_class
+from jaxlearn.core.resources import usable_cores
 from jaxlearn.core.status import Status
 from jaxlearn.loo.families import Family
 
-_STRIPS = 2  # It is fixed, so that the order of the sums does not depend on the machine.
-_LEAST_ENTRIES_FOR_THREADS = 2**20
+_ROWS_A_STRIP = 4096  # With 16 vectors, so many rows of a product fit in the second-level cache.
+_LEAST_ENTRIES_FOR_STRIPS = 2**20
 
 
 class FitError(np.linalg.LinAlgError):
@@ -26,6 +27,31 @@ class FitError(np.linalg.LinAlgError):
     def __init__(self, status: Status, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+@dataclass(frozen=True)
+class _Strips:
+    """A matrix whose products with several vectors are formed a strip of rows at a time.
+
+    A strip is stored by columns. So it reads the vectors in order, and its scattered writes stay in
+    the cache. Each sum is formed within one strip, so the number of threads changes no bit.
+    """
+
+    matrix: Any
+
+    def times(self, vectors: np.ndarray) -> np.ndarray:
+        if vectors[0].size == 1 or self.matrix.nnz < _LEAST_ENTRIES_FOR_STRIPS:
+            return np.asarray(self.matrix @ vectors)
+        with ThreadPoolExecutor(usable_cores()) as threads:  # SciPy releases Python's lock.
+            return np.concatenate(list(threads.map(lambda strip: strip @ vectors, self._strips)))
+
+    @functools.cached_property
+    def _strips(self) -> list[Any]:
+        (rows, columns), by_row = self.matrix.shape, self.matrix.tocsr()
+        # Each strip has an index of all the columns, which must not outweigh its entries.
+        count = max(1, min(-(-rows // _ROWS_A_STRIP), self.matrix.nnz // (2 * columns)))
+        edges = np.linspace(0, rows, count + 1).astype(int)
+        return [by_row[start:stop].tocsc() for start, stop in itertools.pairwise(edges)]
 
 
 @dataclass(frozen=True)
@@ -44,7 +70,7 @@ class Design:
     def times(self, theta: np.ndarray) -> np.ndarray:
         """Zθ, for θ of the shape [parameters] or [parameters, m]."""
         self.passes[theta[0].size] += 1
-        product: np.ndarray = np.concatenate(self._by_strip(lambda X, _: X @ theta[: X.shape[1]]))
+        product: np.ndarray = self._forward.times(theta[: self.X.shape[1]])
         if self.intercept:
             product += theta[-1]
         return product
@@ -52,10 +78,7 @@ class Design:
     def transposed_times(self, by_row: np.ndarray) -> np.ndarray:
         """Zᵀv, for v of the shape [n] or [n, m]."""
         self.passes[by_row[0].size] += 1
-        parts = (
-            sum(self._by_strip(lambda X, rows: X.T @ by_row[rows])),
-            by_row.sum(axis=0, keepdims=True),
-        )
+        parts = self._backward.times(by_row), by_row.sum(axis=0, keepdims=True)
         return np.concatenate(parts[: 1 + self.intercept])
 
     def moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,16 +95,13 @@ class Design:
         X = self.X[rows]
         return hstack([X, csr_array(np.ones((X.shape[0], int(self.intercept))))], "csr")
 
-    def _by_strip(self, product: Callable[[csr_array, slice], np.ndarray]) -> list[np.ndarray]:
-        if self.X.nnz < _LEAST_ENTRIES_FOR_THREADS:
-            return [product(self.X, slice(None))]
-        with ThreadPoolExecutor(_STRIPS) as threads:  # SciPy's products release Python's lock.
-            return list(threads.map(lambda strip: product(*strip), self._strips))
+    @functools.cached_property
+    def _forward(self) -> "_Strips":
+        return _Strips(self.X)
 
     @functools.cached_property
-    def _strips(self) -> list[tuple[csr_array, slice]]:
-        edges = np.linspace(0, self.X.shape[0], _STRIPS + 1).astype(int)
-        return [(self.X[rows], rows) for rows in map(slice, edges, edges[1:])]
+    def _backward(self) -> "_Strips":
+        return _Strips(self.X.T)
 
     @functools.cached_property
     def _squares(self) -> csr_array:
