@@ -40,14 +40,17 @@ plugins:
 
 nav:
   - Start: index.md
+  - concepts.md
   - algorithms.md
+  - replications.md
   - Tutorials:
       - tutorials/policy.md
       - tutorials/optax.md
       - tutorials/splitting.md
       - tutorials/poisson.md
-  - Bandits: [bandits.md, policies.md, protocols.md, multiclass.md]
-  - Leave-one-out: [loo.md, loo-families.md, loo-tuning.md, loo-command.md]
+      - tutorials/intervals.md
+  - Bandits: [bandits.md, policies.md, contexts.md, logged.md, protocols.md, multiclass.md]
+  - Leave-one-out: [loo.md, loo-intervals.md, loo-families.md, loo-tuning.md, loo-sparse.md, loo-command.md]
   - Active learning: [splitting.md, splitting-proofs.md, disagreement.md, active-learners.md, graphs.md, label-command.md]
   - Other topics: [selective.md, teaching.md, clustering.md]
   - Sweeps: [sweeps.md, commands.md, experiments.md, tables.md, clusters.md, reports.md, store.md]

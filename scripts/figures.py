@@ -7,13 +7,7 @@ from environment import ROOT, install, run
 
 # For each figure, the arguments of `jaxlearn run` and those of `jaxlearn report`.
 REPORTS = {
-    "splitting": ("splitting", ""),
     "graph-cut": ("graph-cut --set budget=300", ""),
-    "multiclass": (
-        "multiclass --set table=docs/four-labels.csv"
-        " --grid policy=modified-exp4,modified-exp4-ldim,exp4",
-        "",
-    ),
     "baselines": ("regret --grid policy=exp3,exp3ix,exp4p,tsallisinf,ucb1,klucb,thompson", ""),
     "tuning": (
         "regret --grid arms=5,20 --grid eta=0.01,0.02,0.04,0.08,0.16,0.32",
@@ -23,6 +17,7 @@ REPORTS = {
 STUDIES = {
     study.stem.removeprefix("study_").replace("_", "-"): f"scripts/{study.name}"
     for study in sorted(ROOT.glob("scripts/study_*.py"))
+    if study.stem != "study_labelling"  # It prints a table.
 }
 THROUGHPUT = "bench green logistic --seeds 32,512,8192 --baselines numpy,numba --repeats 3 --figure"
 NAMES = [*REPORTS, *STUDIES, "throughput"]
@@ -45,6 +40,6 @@ def draw(name: str) -> None:
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"no figure is called {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")
-    install(".[sklearn]")
+    install(".[dev]")
     for name in sys.argv[1:] or NAMES:
         draw(name)
