@@ -85,16 +85,16 @@ def agrees(shown, printed):
 def allowance(number):
     """Another processor or version of JAX changes the last bits, and so a few seeds.
 
-    That may move a mean by its own interval, and the interval by a tenth. Any other number with a
-    fraction may only round the other way.
+    That may move a mean by its own interval, and the interval by a tenth. Any other number may
+    only round the other way, and a small count must be equal.
     """
     before, after = number.string[: number.start()], number.string[number.end() :]
     last_digit = Decimal(10) ** Decimal(number[0]).as_tuple().exponent
-    if interval := re.match(rf" +± +({NUMBER.pattern})", after):
+    if interval := re.match(rf" +(?:±|\\pm) +({NUMBER.pattern})", after):
         return Decimal(interval[1])
-    if before.rstrip().endswith("±"):
+    if before.rstrip().endswith(("±", "\\pm")):
         return max(last_digit, Decimal(number[0]) / 10)
-    return 0 if number[0].isdigit() else last_digit
+    return 0 if number[0].isdigit() and int(number[0]) < 20 else last_digit
 
 
 def test_the_comparison_can_fail():

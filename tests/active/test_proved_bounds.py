@@ -12,6 +12,7 @@ from jaxlearn.hypotheses import FiniteClass, Halfspaces, Intervals, Stumps, Thre
 from jaxlearn.hypotheses.built_in import as_family
 from jaxlearn.hypotheses.family import Ball
 from jaxlearn.hypotheses.halfspaces import mean_capped_angle
+from jaxlearn.hypotheses.thresholds import ThresholdFamily
 
 KEY = jax.random.key(0)
 UNION = np.array([[2, 6], [10, 14]]) / 16
@@ -152,8 +153,8 @@ def test_an_unlucky_sample_is_no_error_and_crosses_no_bound():
 
 
 @jax.tree_util.register_static
-class Boastful(Thresholds):
-    def _proved_rho(self, *_):
+class Boastful(ThresholdFamily):
+    def proved_rho(self, *_):
         return 0.51
 
 

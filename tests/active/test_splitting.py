@@ -7,6 +7,7 @@ from scipy import stats
 from jaxlearn import Status, active
 from jaxlearn.active.splitting.order_statistic import bounding_rank
 from jaxlearn.hypotheses import Intervals, Stump, Stumps, Thresholds
+from jaxlearn.hypotheses.thresholds import ThresholdFamily
 
 KEY = jax.random.key(0)
 
@@ -66,10 +67,10 @@ def test_known_indices(family, epsilon, upper):
 
 
 @jax.tree_util.register_static
-class Unproved(Thresholds):
+class Unproved(ThresholdFamily):
     """Nothing but the sample bounds it, so an unlucky one shows."""
 
-    def _proved_rho(self, *_):
+    def proved_rho(self, *_):
         return 0.0
 
 
