@@ -19,6 +19,7 @@ TESTS = """
     fusion/test_transformations
     released/test_players released/test_stores
     bandits/test_play loo/test_derivatives loo/test_sizes active/test_splitting
+    active/test_bit_counts bandits/test_contexts
     sweep/test_own_code sweep/test_running sweep/test_scaling sweep/test_store
 """.split()  # noqa: SIM905
 

@@ -19,22 +19,18 @@ STUDIES = {
     for study in sorted(ROOT.glob("scripts/study_*.py"))
     if study.stem != "study_labelling"  # It prints a table.
 }
-THROUGHPUT = "bench green logistic --seeds 32,512,8192 --baselines numpy,numba --repeats 3 --figure"
-NAMES = [*REPORTS, *STUDIES, "throughput"]
+NAMES = [*REPORTS, *STUDIES]
 
 
 def draw(name: str) -> None:
     figure = f"docs/{name}.png"
     if name in STUDIES:
         run("python", STUDIES[name], figure)
-    elif name in REPORTS:
+    else:
         running, reporting = REPORTS[name]
         with tempfile.TemporaryDirectory() as folder:
             run("jaxlearn", "run", *running.split(), "-o", folder)
             run("jaxlearn", "report", folder, *reporting.split(), "--figure", figure)
-    else:
-        install(".[bench]")
-        run("python", *THROUGHPUT.split(), figure)
 
 
 if __name__ == "__main__":

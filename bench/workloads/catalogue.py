@@ -16,6 +16,15 @@ from workloads import (
 
 HEADLINES = ["exp3", "green", "exp4", "logistic", "poisson", "logistic-large", "stumps"]
 
+# The figures in docs/performance.md and docs/benchmarks.md, beyond the headlines.
+_MANUAL = """
+    green-vmap green-own ucb1 thompson exp4-bernoulli linucb myga trees uncertainty expected-error
+    tuning tuning-scaled wide tall sparse sparse-denser sparse-longer splitting splitting-search
+    s2 s2-1000 digits-harmonic selective-lp full-lp-2000 boxes bandit-littlestone
+    bandit-littlestone-1024 sweep-green sweep-light-million memory-green memory-green-long
+    memory-green-many
+""".split()  # noqa: SIM905
+
 _KERNELS = games.WORKLOADS | regressions.WORKLOADS | splits.WORKLOADS
 _TOPICS = {
     "bandits": games.WORKLOADS | other_games.WORKLOADS,
@@ -29,7 +38,7 @@ _TOPICS = {
 }
 
 WORKLOADS = _KERNELS | {name: job for topic in _TOPICS.values() for name, job in topic.items()}
-GROUPS = {"all": list(_KERNELS), "everything": list(WORKLOADS)} | {
+GROUPS = {"all": list(_KERNELS), "manual": HEADLINES + _MANUAL, "everything": list(WORKLOADS)} | {
     name: list(topic) for name, topic in _TOPICS.items()
 }
 

@@ -42,6 +42,8 @@ HOST_WORK = {
     "splitting_index in a ball, with a sampler": (12, 10),
     "run_ascent on intervals": (9, 2),
     "run_school on monomials": (0, 1),
+    "standard_errors with an estimated dispersion": (0, 9),
+    "penalty matrices": (2, 6),
     "tune": (1, 9),
     "loo-error": (1, 0),
     "splitting": (2, 0),
@@ -54,6 +56,8 @@ SPILLED_BYTES = {
     "exact": 128,
     "influence": 1024,
     "multinomial path on folds": 2048,
+    "intervals": 512,
+    "sets of a multinomial lasso": 512,
     "loo-error": 18_000,
 }
 # Fusion takes a float32 power through float64.
