@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
 from sklearn.datasets import load_digits
@@ -201,3 +202,17 @@ def test_a_terminal_gets_a_bar_and_compiled_programs_are_cached(tmp_path):
     os.close(reader)
     assert process.returncode == 0 and "━" in shown.decode() and "left" in shown.decode()
     assert any((tmp_path / "jaxlearn").iterdir())
+
+
+def test_learning_curves_on_a_table_beat_random_labels(jaxlearn):
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    table = pd.DataFrame({"a": rows[:, 0] + 1e9, "b": rows[:, 1]})
+    table.assign(kind=np.where(rows.sum(axis=1) > 0, "up", "down")).to_csv("t.csv", index=False)
+    run = "run learning-curve --seeds 32 --set data=t.csv --grid learner=uncertainty,random"
+    assert jaxlearn(f"{run} -o out --set target=kind --set budget=30")[0] == 0
+    errors = sweep.load("out").to_pandas().groupby("learner")["error"].mean()
+    assert errors["uncertainty"] < errors["random"] / 2 < 0.05
+    assert jaxlearn("report out --figure curves.png")[0] == 0
+    assert (
+        "does not hold classes" in jaxlearn(f"{run} -o other --set target=b --drop-column kind")[2]
+    )
