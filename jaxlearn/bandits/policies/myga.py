@@ -154,6 +154,7 @@ class MYGA(Builtin):
 
 def _majority(zeta: jax.Array) -> jax.Array:
     """The fewest likeliest arms that hold half of ζ. Of equal arms, the first come first."""
+    zeta = jax.lax.optimization_barrier(zeta)  # Ties must be judged on one rounding of it.
     rising = jnp.sort(zeta)
     ahead = jax.lax.cumsum(rising, reverse=True) - rising
     cutoff = jnp.where(ahead < 0.5, rising, 1).min()

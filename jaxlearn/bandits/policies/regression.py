@@ -92,6 +92,6 @@ class OnRegressor(Contextual):
 
 def rest_on_the_best(chances: jax.Array, scores: jax.Array) -> jax.Array:
     """``chances`` on the other arms, and what is left shared by those with the lowest score."""
-    is_best = scores == scores.min()
+    is_best = lowest(scores) > 0
     others = jnp.where(is_best, 0, chances)
     return jnp.where(is_best, (1 - others.sum()) / is_best.sum(dtype=scores.dtype), others)

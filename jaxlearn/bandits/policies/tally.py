@@ -69,4 +69,6 @@ def added_at(totals: Total, arm: jax.Array, term: jax.Array) -> Total:
 
 def lowest(scores: jax.Array) -> jax.Array:
     """A weight of 1 on each of the lowest ``scores``, so that the runner breaks ties at random."""
+    # XLA may otherwise compute the scores twice, rounded differently, so that none is the lowest.
+    scores = jax.lax.optimization_barrier(scores)
     return (scores == scores.min()).astype(scores.dtype)
