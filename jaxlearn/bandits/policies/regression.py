@@ -10,7 +10,7 @@ from jax.typing import DTypeLike
 
 from jaxlearn.bandits.policies.linear import Contextual
 from jaxlearn.bandits.policies.ridge import Ridge
-from jaxlearn.bandits.policies.tally import checked_loss
+from jaxlearn.bandits.policies.tally import checked_loss, lowest
 from jaxlearn.bandits.protocols import Advice
 from jaxlearn.core.checks import Flag, as_floats
 from jaxlearn.core.sampling import entry
