@@ -37,29 +37,6 @@ def wabbit(seeds: int, horizon: int, losses: np.ndarray, eta: float) -> np.ndarr
     return paid
 
 
-def wabbit_linear(
-    seeds: int, horizon: int, theta: np.ndarray, noise: float, alpha: float
-) -> np.ndarray:
-    """Vowpal Wabbit has no LinUCB, so this is the regret of its SquareCB, with a model an arm."""
-    from vowpalwabbit import Workspace
-
-    regrets, (arms, size) = np.zeros(seeds), theta.shape
-    for seed in range(seeds):
-        rng = np.random.default_rng(seed)
-        learner = Workspace("--cb_explore_adf --squarecb --gamma_scale 10 -q sa --quiet -b 12")
-        for x in rng.normal(size=(horizon, size)):
-            x /= np.linalg.norm(x)
-            lines = [f"|a arm{arm}" for arm in range(arms)]
-            shared = "shared |s " + " ".join(f"{i}:{value:.6f}" for i, value in enumerate(x))
-            chances, means = learner.predict([shared, *lines]), theta @ x
-            arm = min(int(np.cumsum(chances).searchsorted(rng.random())), arms - 1)
-            lines[arm] = f"0:{means[arm] + noise * rng.normal()}:{chances[arm]} {lines[arm]}"
-            learner.learn([shared, *lines])
-            regrets[seed] += means[arm] - means.min()
-        learner.finish()
-    return regrets
-
-
 def mabwiser_linucb(
     seeds: int, horizon: int, theta: np.ndarray, noise: float, alpha: float
 ) -> np.ndarray:

@@ -42,12 +42,6 @@ WORKLOADS = {
         [
             Baseline("NumPy", "numpy_contexts:linucb", _SAME, most_seeds=512, target=15),
             Baseline("Numba", "numba_contexts:linucb", _SAME, "numba", all_cores=True, target=1),
-            Baseline(
-                "Vowpal Wabbit",
-                *("bandit_peers:wabbit_linear", partial(similar_means, tolerance=0.9)),
-                needs="vowpalwabbit",
-                most_seeds=4,
-            ),
             Baseline("MABWiser", "bandit_peers:mabwiser_linucb", _SAME, "mabwiser", most_seeds=4),
             unfused(_SAME, 512, games.ACCELERATOR_BLOCK)._replace(by_default=False),
         ],
