@@ -190,6 +190,7 @@ def test_all_is_the_released_workloads_and_the_topics_hold_everything(catalogue)
     groups = dict(catalogue.GROUPS)
     assert groups.pop("all") == RELEASED_NAMES.split()
     assert not catalogue.GROUPS.keys() & catalogue.WORKLOADS.keys()
+    assert set(groups.pop("manual")) < set(groups["everything"])  # It picks from every topic.
     assert sorted(groups.pop("everything")) == sorted(n for names in groups.values() for n in names)
 
 
