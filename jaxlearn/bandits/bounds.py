@@ -60,10 +60,6 @@ def require_horizon(horizon: Any) -> Flag:
     return require("horizon", horizon, lambda t: (t >= 1) & (t < math.inf), expectation)
 
 
-def require_positive(name: str, value: Any) -> Flag:
-    return require(name, value, lambda x: (x > 0) & (x < math.inf), "be finite and above 0")
-
-
 def as_rounds(horizon: ArrayLike) -> jax.Array:
     """A bound's horizons as floats, which are NaN if any is invalid."""
     rounds = as_floats("horizon", horizon, "...")

@@ -110,6 +110,11 @@ def require_nonnegative(name: str, value: Any) -> Flag:
     return require(name, value, lambda x: (x >= 0) & (x < np.inf), "be finite and at least 0")
 
 
+def require_positive(name: str, value: Any) -> Flag:
+    """`require` that every entry is finite and above 0."""
+    return require(name, value, lambda x: (x > 0) & (x < np.inf), "be finite and above 0")
+
+
 def require_unit_interval(name: str, value: Any) -> Flag:
     """`require` that every entry lies in [0, 1]."""
     return require(name, value, lambda x: (x >= 0) & (x <= 1), "lie in [0, 1]")

@@ -18,10 +18,10 @@ from jaxlearn.core.checks import (
     inspectable,
     is_traced,
     nan_unless,
-    require,
     require_finite,
     require_index,
     require_key,
+    require_positive,
     require_shape,
     require_unit_interval,
     status_code,
@@ -63,7 +63,7 @@ class _Settings(NamedTuple):
             as_array("initial", self.initial),
         )
         max_margin = as_floats("max_margin", self.max_margin, dtype=dtype)
-        ok = require_penalty(alpha) & require_index("initial", initial, 2**31 - 1)
+        ok = require_positive("alpha", alpha) & require_index("initial", initial, 2**31 - 1)
         ok &= require_unit_interval("max_margin", max_margin)
         return _Settings(alpha, initial.astype(np.int32), max_margin), ok
 
@@ -132,11 +132,6 @@ def run_expected_error(
     count = as_size("candidates", candidates, most=MOST_CANDIDATES)
     settings = _Settings(alpha, initial, max_margin)
     return _checked_run(key, X, y, budget, settings, held_out, classes, standardize, count)
-
-
-def require_penalty(alpha: Any) -> Flag:
-    """Without a penalty, the first few labels are separable and have no fit."""
-    return require("alpha", alpha, lambda a: (a > 0) & (a < np.inf), "be finite and above 0")
 
 
 def _checked_run(

@@ -11,7 +11,7 @@ from jaxlearn.active.models import classifiers, curves
 from jaxlearn.active.models.classifiers import Opinion, OwnClassifier, UsersClassifier
 from jaxlearn.active.models.scaling import Scaling
 from jaxlearn.active.table import as_share
-from jaxlearn.core.checks import as_concrete
+from jaxlearn.core.checks import as_concrete, require_positive
 from jaxlearn.core.names import refuse_unused
 from jaxlearn.core.sizes import as_size
 from jaxlearn.hypotheses.finite import MOST_CLASSES
@@ -37,7 +37,7 @@ class _ModelLearner(Learner):
         self._given = as_points("X", X)
         self._scaling, self._standardize = Scaling.of(self._given, standardize), bool(standardize)
         self._pool = self._scaling(self._given)
-        curves.require_penalty(alpha := as_concrete("alpha", alpha))  # type: ignore[assignment]
+        require_positive("alpha", alpha := as_concrete("alpha", alpha))  # type: ignore[assignment]
         self._alpha, self._initial = float(alpha), as_size("initial", initial, least=0, most=None)
         self._max_margin = as_share("max_margin", max_margin, "[")
         super().__init__(len(self._pool), classes, **common)

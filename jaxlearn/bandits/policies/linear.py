@@ -8,13 +8,12 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
-from jaxlearn.bandits.bounds import require_positive
 from jaxlearn.bandits.policies.builtin import Builtin, builtin
 from jaxlearn.bandits.policies.quadrature import lowest_normal_chances
 from jaxlearn.bandits.policies.ridge import Ridge
 from jaxlearn.bandits.policies.tally import lowest
 from jaxlearn.bandits.protocols import Advice
-from jaxlearn.core.checks import Flag, require_nonnegative
+from jaxlearn.core.checks import Flag, require_nonnegative, require_positive
 from jaxlearn.core.numerics import matmul
 from jaxlearn.core.sampling import Stream, as_words, normals
 

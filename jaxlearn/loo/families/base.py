@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import jax
 import jax.numpy as jnp
 
+from jaxlearn.core import checks
 from jaxlearn.core.checks import Flag, as_array, require
 from jaxlearn.core.loops import varying_like
 from jaxlearn.loo.families.links import LINKS, Link
@@ -169,5 +170,4 @@ class Family(Protocol):
 
 def require_positive(name: str, value: Any) -> Flag:
     """`require` that a family's parameter is one number above 0."""
-    number = as_array(name, value)
-    return require(name, number, lambda x: (x > 0) & (x < math.inf), "be finite and above 0")
+    return checks.require_positive(name, as_array(name, value))
